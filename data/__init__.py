@@ -1,0 +1,1 @@
+"""Files to scripts: the readers, the cast, script text and statistics."""

@@ -1,0 +1,1 @@
+"""The conversation: sessions, turns, sampling, the corpus library, training jobs and evaluation."""

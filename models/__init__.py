@@ -1,0 +1,1 @@
+"""Networks, tokenizers, the trainer, stored weights, and their export to ONNX Runtime."""
