@@ -1,0 +1,25 @@
+"""The options that say how to read a file, shared by `inspect`, `train` and `eval`. Each defaults to None."""
+
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(flag: str, metavar: str, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help, show_default=False, rich_help_panel="Reading")
+
+
+Format = Annotated[
+    str | None,
+    _option(
+        "--format", "F", "The format, such as transcript, play, csv or prose. raw takes a file as it is."
+    ),
+]
+Encoding = Annotated[str | None, _option("--encoding", "E", "For text that is not UTF-8, UTF-16 or cp1252.")]
+SpeakerColumn = Annotated[str | None, _option("--speaker-column", "NAME", "A table's column of speakers.")]
+TextColumn = Annotated[str | None, _option("--text-column", "NAME", "A table's column of what is said.")]
+SceneColumn = Annotated[
+    str | None, _option("--scene-column", "NAME", "A table's column of scenes or places.")
+]
+EpisodeColumn = Annotated[str | None, _option("--episode-column", "NAME", "A table's column of episodes.")]
+OrderColumn = Annotated[str | None, _option("--order-column", "NAME", "A table's column of line numbers.")]
