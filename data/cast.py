@@ -89,7 +89,9 @@ class Cast:
         folded = {place: fold(place).removeprefix("the ") for place in self.places}
         exact = [place for place, name in folded.items() if name.replace(" ", "") == key.replace(" ", "")]
         partial = [place for place, name in folded.items() if f" {key} " in f" {name} "]
-        clear = len(partial) == 1 or (partial and self.places[partial[0]] >= FAR_MORE * self.places[partial[1]])
+        clear = len(partial) == 1 or (
+            partial and self.places[partial[0]] >= FAR_MORE * self.places[partial[1]]
+        )
         return exact[0] if exact else partial[0] if clear else typed
 
 

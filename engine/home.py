@@ -1,0 +1,39 @@
+"""Where the user's corpora, conversations and history are kept, and how a file there is replaced."""
+
+import os
+import re
+from pathlib import Path
+
+from data.problem import Problem
+
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")  # devices on Windows
+
+
+def home() -> Path:
+    if chosen := os.environ.get("SIMPSONS_REPL_HOME"):
+        return Path(chosen).expanduser().absolute()
+    from platformdirs import user_data_path
+
+    return user_data_path("simpsons-repl", appauthor=False)
+
+
+def stored_name(typed: str) -> str:
+    """A name that is one file name on every system. Lower case, since some systems ignore case."""
+    name = typed.strip().lower()
+    if not re.fullmatch(r"\w(?:[\w .'-]{0,58}\w)?", name) or _RESERVED.fullmatch(name):
+        raise Problem(f"'{typed[:70]}' cannot be a name; use up to 60 letters, digits, spaces and hyphens.")
+    return name
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """After a crash or a full disk, the file is whole: either the old one or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
