@@ -12,7 +12,7 @@ from data.problem import Problem
 
 MOST_MEMBERS = 500
 MOST_PLACES = 300
-FAR_MORE = 3  # times as many lines, to win a short name that several share
+FAR_MORE = 2.5  # times as many lines, to win a short name that several share
 LEAD_SHARE = 0.02  # with this share of all lines, even "Nurse" or "Mom" is one particular person
 
 _TITLES = "mr mrs ms miss dr doctor rev reverend prof professor principal sir jr the"

@@ -14,38 +14,39 @@ from models.runtime import Floats, Runtime, State
 
 
 class Row:
-    """A text's hidden state. `state` is never changed in place, and is current unless a batch holds the row."""
+    """One text that goes on from a state. The state that it starts from is never changed."""
 
     def __init__(self, state: State) -> None:
         self.state = state
 
 
 class Batch:
-    def __init__(self, runtime: Runtime, capacity: int) -> None:
+    def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.capacity = capacity + capacity % 2
         self._held: list[Row] = []
-        self._state = runtime.blank(self.capacity)
-        self._tokens = np.zeros((self.capacity, 1), np.int64)
-        self._logits = np.zeros((self.capacity, 1, runtime.vocabulary), np.float32)
-        self._bindings: dict[int, Any] = {}
+        self._state = runtime.blank(0)
+        self._make_room(0)
 
     def step(self, rows: Sequence[Row], tokens: Sequence[int]) -> list[Floats]:
         """Gives each row a token, and returns views of their logits that last until the next step.
 
-        A row that the batch held and that is not named now is forgotten, unless it was released.
+        A row that sits out a step is forgotten.
         """
+        count = len(rows) + len(rows) % 2  # see models.runtime
+        if count > len(self._tokens):
+            self._make_room(count)
         slots = self._seat(rows)
         self._tokens[slots, 0] = tokens
-        self.runtime.session.run_with_iobinding(self._binding(len(rows) + len(rows) % 2))
+        self.runtime.session.run_with_iobinding(self._binding(count))
         return [self._logits[slot, 0] for slot in slots]
 
-    def release(self, row: Row) -> None:
-        """Brings `row.state` up to date, and frees the row's place."""
-        if row in self._held:
-            slot = self._held.index(row)
-            row.state = [part[slot : slot + 1].copy() for part in self._state]
-            self._held[slot] = Row([])
+    def _make_room(self, count: int) -> None:
+        state = self.runtime.blank(count)
+        for old, new in zip(self._state, state, strict=True):
+            new[: len(old)] = old
+        logits = np.zeros((count, 1, self.runtime.vocabulary), np.float32)
+        self._bindings: dict[int, Any] = {}
+        self._state, self._logits, self._tokens = state, logits, np.zeros((count, 1), np.int64)
 
     def _seat(self, rows: Sequence[Row]) -> list[int]:
         """Moves as few rows as it can, so that the given ones fill the first slots."""
@@ -62,9 +63,10 @@ class Batch:
 
     def _binding(self, count: int) -> Any:
         if count not in self._bindings:
-            binding = self._bindings[count] = self.runtime.session.io_binding()
+            binding = self.runtime.session.io_binding()
             for name, array in zip(self.runtime.inputs, [self._tokens, *self._state], strict=True):
                 binding.bind_ortvalue_input(name, OrtValue.ortvalue_from_numpy(array[:count]))
             for name, array in zip(self.runtime.outputs, [self._logits, *self._state], strict=True):
                 binding.bind_ortvalue_output(name, OrtValue.ortvalue_from_numpy(array[:count]))
+            self._bindings[count] = binding
         return self._bindings[count]

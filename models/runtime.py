@@ -44,7 +44,7 @@ class Runtime:
         if rows * length % 2 == 0:
             logits, *after = self.session.run(None, dict(zip(self.inputs, [tokens, *state], strict=True)))
             return logits, after
-        if length > 1:
+        if length > 7:  # a longer text is cheaper to split than to read twice
             early, state = self.step(tokens[:, :-1], state)
             last, state = self.step(tokens[:, -1:], state)
             return np.concatenate([early, last], 1), state

@@ -1,0 +1,154 @@
+"""A conversation with a corpus: turns, and the ways to take them back.
+
+The transcript is the only thing that changes here, and each change is one list operation. The hidden
+state follows from it (see `engine.states`), so an interrupt at any moment leaves the two in step.
+"""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from data.problem import Problem
+from data.script import Line
+from engine.conversation import Conversation, Cue, Entry
+from engine.corpus import Corpus
+from engine.inputs import Input, parse_input, parse_script
+from engine.names import Names
+from engine.settings import Settings
+
+if TYPE_CHECKING:
+    from engine.states import Point
+    from engine.writer import Draft, Writer
+
+
+class Session:
+    def __init__(self, corpus: Corpus, conversation: Conversation) -> None:
+        self.corpus, self.conversation = corpus, conversation
+        self.progress: Callable[[float], None] | None = None  # told how far a long replay has come
+        self._takes: tuple[Entry | None, list[Line]] = (None, [])  # the last line written, and its rivals
+        self._rejected: list[Entry] = []  # what /retry has thrown away, which must not come back
+
+    @cached_property
+    def writer(self) -> "Writer":
+        """Loaded on first use, so that a prompt can open before numpy and the model have."""
+        from engine.writer import Writer
+
+        return Writer(self.corpus, self.corpus.runtime)
+
+    @property
+    def is_loaded(self) -> bool:
+        return "writer" in vars(self)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.conversation.entries
+
+    @property
+    def names(self) -> Names:
+        return Names(self.corpus.cast, self.conversation.settings)
+
+    def point(self, back: int = 0) -> "Point":
+        """The model after it has read the transcript, less its last `back` lines."""
+        return self.writer.states.at(self.entries, max(0, len(self.entries) - back), self.progress)
+
+    def say(self, text: str) -> Iterator[Entry]:
+        """One turn. Yields each line, the user's first, once it is in the transcript."""
+        return self.play(parse_input(text, self.names))
+
+    def play(self, typed: Input) -> Iterator[Entry]:
+        turn = self.conversation.turn + 1
+        yield from self.add(typed.lines, turn)
+        if typed.cue:
+            yield from self._write(typed.cue, turn)
+
+    def add(self, lines: Sequence[Line], turn: int) -> list[Entry]:
+        added = [Entry(line, "user", turn) for line in lines]
+        self._rejected = []
+        self.entries.extend(added)
+        return added
+
+    def drafts(self, cue: Cue, turn: int) -> Iterator["Draft | Entry"]:
+        """The model's part of a turn. The caller has each draft written before it asks for the next item."""
+        conversation, settings = self.conversation, self.conversation.settings
+        wanted = cue.lines or (1 if settings.speaker else settings.lines)
+        if settings.lines == 0 and not cue.free:
+            yield from self.add([self._as_typed(cue)] if cue.seed.strip() else [], turn)
+            return
+        first: Cue | None = cue
+        while wanted:
+            if len(self.entries) > 2:
+                self.point(back=1)  # after a load or a paste, this is the long read, which shows progress
+            conversation.draws += 1
+            draft = self.writer.draft(conversation, first or Cue(free=cue.free), self._rejected)
+            yield draft
+            lines = draft.finish()
+            entry = Entry(lines[0], "model", turn, first)
+            self.entries.append(entry)
+            self._takes, first = (entry, lines), None
+            wanted -= entry.line.text.strip() not in ("", cue.seed.strip())  # a break between stanzas is free
+            yield entry
+
+    def _write(self, cue: Cue, turn: int) -> Iterator[Entry]:
+        for item in self.drafts(cue, turn):
+            if isinstance(item, Entry):
+                yield item
+            else:
+                self.writer.write(item)
+
+    def _as_typed(self, cue: Cue) -> Line:
+        settings = self.conversation.settings
+        speaker = cue.speaker or settings.speaker or settings.role
+        return (
+            Line("speech", cue.seed.strip(), speaker) if self.corpus.cast.members else Line("prose", cue.seed)
+        )
+
+    def undo(self) -> list[Entry]:
+        if not self.entries:
+            raise Problem("There is nothing to undo.")
+        start = self.conversation.start_of_last_turn()
+        gone = self.entries[start:]
+        del self.entries[start:]
+        return gone
+
+    def retry(self) -> Iterator[Entry]:
+        """Keeps the user's lines of the last turn, and writes the model's again."""
+        if not self.entries:
+            raise Problem("There is nothing to retry yet.")
+        turn, start = self.conversation.turn, self.conversation.start_of_last_turn()
+        start = next((n for n in range(start, len(self.entries)) if self.entries[n].cue), len(self.entries))
+        gone = self.entries[start:]
+        cue = gone[0].cue if gone and gone[0].cue else Cue(lines=1)
+        self._rejected += gone
+        del self.entries[start:]
+        return self._write(replace(cue, lines=len(gone)) if cue.free else cue, turn)
+
+    def takes(self) -> list[Line]:
+        """The candidates for the last line, best first."""
+        entry, lines = self._takes
+        if not self.entries or self.entries[-1] is not entry or len(lines) < 2:
+            raise Problem("The last line has no other takes; /retry writes a new one.")
+        return lines
+
+    def rewrite_last(self, line: Line) -> Entry:
+        """For another take, or for a line that was stopped part of the way through."""
+        self.entries[-1] = entry = replace(self.entries[-1], line=line)
+        self._takes = (entry, self._takes[1])
+        return entry
+
+    def edit(self, text: str) -> None:
+        """Makes the script this text. Lines that it still has keep their author."""
+        old = {str(entry.line): entry for entry in self.entries}
+        lines = parse_script(text, self.names, {row: entry.line for row, entry in old.items()})
+        pairs = enumerate(zip(lines, self.entries, strict=False))
+        same = next(
+            (n for n, (line, entry) in pairs if line != entry.line), min(len(lines), len(self.entries))
+        )
+        turn = self.entries[same - 1].turn + 1 if same else 1
+        authors = [old[str(line)].by if str(line) in old else "user" for line in lines[same:]]
+        self.entries[same:] = [Entry(line, by, turn) for line, by in zip(lines[same:], authors, strict=True)]
+
+
+def new_conversation(corpus: Corpus, settings: Settings, seed: int | None = None) -> Conversation:
+    return Conversation(corpus.name, settings, random.randrange(10**9) if seed is None else seed)

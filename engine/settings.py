@@ -1,0 +1,79 @@
+"""What the user can steer, and the range of each number."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from data.problem import Problem
+
+
+@dataclass(frozen=True)
+class Settings:
+    temp: float = 0.8
+    lines: int = 3
+    best_of: int = 12
+    guidance: float | None = None  # None is "auto": on when there are takes to choose from
+    top_k: int = 0
+    top_p: float = 1.0
+    min_p: float = 0.02
+    pace: float = 40.0
+    speaker: str | None = None  # who answers; None leaves it to the model
+    role: str = "You"  # whom the user plays
+    only: tuple[str, ...] = ()  # the scene is kept to these
+    guests: tuple[str, ...] = ()  # characters from outside the cast
+
+    @property
+    def guided(self) -> float:
+        return float(self.best_of > 1) if self.guidance is None else self.guidance
+
+    def without_names(self) -> "Settings":
+        return replace(self, speaker=None, role=Settings.role, only=(), guests=())
+
+    def shown(self, key: str) -> str:
+        value = getattr(self, key.replace("-", "_"))
+        return "auto" if value is None else f"{value:g}"
+
+    def changed(self, key: str, typed: object) -> "Settings":
+        key = key.lower().replace("_", "-")
+        if key not in NUMBERS:
+            raise Problem(f"There is no setting '{key}'; choose from {', '.join(NUMBERS)}.")
+        automatic = key == "guidance" and str(typed).lower() == "auto"
+        change: dict[str, Any] = {
+            key.replace("-", "_"): None if automatic else NUMBERS[key].parse(key, typed)
+        }
+        return replace(self, **change)
+
+
+@dataclass(frozen=True)
+class Range:
+    kind: type[int] | type[float]
+    low: int
+    high: int
+    meaning: str = ""
+
+    def parse(self, name: str, typed: object) -> Any:
+        try:
+            value = self.kind(str(typed))
+        except ValueError:
+            value = float("nan")
+        if not self.low <= value <= self.high:
+            number = "a whole number" if self.kind is int else "a number"
+            raise Problem(
+                f"{name} must be {number} from {self.low:,} to {self.high:,}, not '{str(typed)[:40]}'."
+            )
+        return value
+
+
+LINES = Range(int, 1, 1_000_000)
+SEED = Range(int, 0, 2**64 - 1)
+NUMBERS = {
+    "temp": Range(float, 0, 100, "0 is greedy; higher is wilder"),
+    "lines": Range(int, 0, LINES.high, "Lines written after a name, a seed line, a scene or Enter"),
+    "best-of": Range(int, 1, 64, "Takes written for each line, of which the best is kept"),
+    "guidance": Range(
+        float, 0, 3, "Pull toward the speaker's voice and the topic; auto is 1, or 0 at best-of 1"
+    ),
+    "top-k": Range(int, 0, 100_000, "Sample from this many likeliest tokens; 0 is all"),
+    "top-p": Range(float, 0, 1, "Sample from the likeliest tokens that add up to this share"),
+    "min-p": Range(float, 0, 1, "Skip tokens below this share of the likeliest one's chance"),
+    "pace": Range(float, 0, 1000, "Words a second at which the terminal shows a reply; 0 is at once"),
+}

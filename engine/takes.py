@@ -1,0 +1,133 @@
+"""Takes of one line, written a token at a time and side by side.
+
+A guided take is read by up to three rows: the script as it is, the script without its last line, and the
+script with a stranger as the speaker. What the first finds likelier than the second is on topic, and what
+it finds likelier than the third is in the speaker's voice.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+
+from data.script import printable
+from engine.guards import Guard
+from engine.healing import Owed
+from engine.sampling import COLDEST, log_chances, sample
+from engine.settings import Settings
+from engine.states import Point
+from models.rows import Batch, Row
+from models.runtime import Floats
+
+PULL = {"topic": 0.3, "voice": 0.5}  # at guidance 1
+CLIP = 3.0  # nats; no single token is trusted further
+TRIES = 64
+OVERRUN = 160  # characters past its length at which a line is cut between words; at twice this, anywhere
+
+_SENTENCE_END = re.compile(r"(?<!Mr|Dr|Ms|St)(?<!Mrs)[.!?。！？][\"”')]?$")
+
+
+@dataclass(frozen=True, eq=False)
+class Brief:
+    """What all the takes of a line share."""
+
+    start: Point
+    contrasts: Mapping[str, Point]  # by the names in PULL
+    seed: str
+    owed: Owed
+    length: int  # characters after which the line ends with its sentence
+    may_be_empty: bool
+    pieces: Sequence[bytes]
+    mask: Floats  # 0 for the tokens that may be written, -inf for the rest
+    guard: Guard
+    settings: Settings
+
+
+class Take:
+    def __init__(self, brief: Brief, random: Random, number: int) -> None:
+        self.brief, self.random = brief, random
+        points = [brief.start, *brief.contrasts.values()]
+        self.rows = [Row(point.state) for point in points]
+        self.token: int | None = None  # picked but not yet read; None when the take is over
+        self.text = ""  # what follows the seed
+        self.cut_short = False
+        self.chances: list[float] = []  # the log chance of each token
+        self.gains: dict[str, list[float]] = {
+            name: [] for name in brief.contrasts
+        }  # and its gain on each contrast
+        self._bytes = b""
+        self._skip = (
+            number if brief.settings.temp < COLDEST else 0
+        )  # greedy takes differ in their first token
+        self.advance([point.logits for point in points])
+
+    def advance(self, logits: list[Floats]) -> None:
+        brief = self.brief
+        own, gains = logits[0], np.empty((0, 0), np.float32)
+        scores = own + brief.mask
+        if brief.settings.best_of > 1 or brief.contrasts:
+            logs = log_chances(np.stack(logits))
+            own, gains = logs[0], (logs[0] - logs[1:]).clip(-CLIP, CLIP)
+            for name, gain in zip(brief.contrasts, gains, strict=True):
+                scores += brief.settings.guided * PULL[name] * gain
+        token = self.token = self._pick(scores)
+        if token is None:
+            return
+        self.chances.append(float(own[token]))
+        for history, gain in zip(self.gains.values(), gains, strict=True):
+            history.append(float(gain[token]))
+        piece = brief.pieces[token]
+        if piece == b"\n" or self._is_long_enough(piece):
+            self.token = None
+        else:
+            self._bytes += piece
+            self.text = self._decode(self._bytes)
+
+    def _pick(self, scores: Floats) -> int | None:
+        """Samples until the guards allow a token."""
+        owed = self.brief.owed.tokens
+        if owed and not self.chances:
+            scores[np.setdiff1d(np.arange(len(scores)), owed, assume_unique=True)] = -np.inf
+        for _ in range(TRIES + self._skip):
+            if scores.max() == -np.inf:
+                break
+            token = sample(scores, self.brief.settings, self.random)
+            if self._allows(self.brief.pieces[token]):
+                if not self._skip or (owed and not self.chances):
+                    return token
+                self._skip -= 1
+            scores[token] = -np.inf
+        self.cut_short = True
+        return None
+
+    def _allows(self, piece: bytes) -> bool:
+        brief = self.brief
+        if piece == b"\n":
+            wrote = bool(self.text.strip())
+            return brief.guard.allows_end(brief.seed + self.text) if wrote else brief.may_be_empty
+        added = self._decode(self._bytes + piece)[len(self.text) :]
+        return not added or brief.guard.allows(brief.seed[-200:] + self.text, added)
+
+    def _decode(self, written: bytes) -> str:
+        return printable(written[len(self.brief.owed.text) :].decode(errors="ignore"))
+
+    def _is_long_enough(self, piece: bytes) -> bool:
+        over = max(len(self.text), len(self.chances)) - self.brief.length
+        if over < 0:
+            return False
+        between_words = piece.startswith(b" ")
+        self.cut_short = over > (OVERRUN if between_words else 2 * OVERRUN)
+        return self.cut_short or (between_words and bool(_SENTENCE_END.search(self.text)))
+
+
+def step_takes(batch: Batch, takes: Sequence[Take]) -> bool:
+    """Has every unfinished take read its token and pick the next. False when there was none."""
+    going = [(take, take.token) for take in takes if take.token is not None]
+    if going:
+        rows = [row for take, _ in going for row in take.rows]
+        logits = iter(batch.step(rows, [token for take, token in going for _ in take.rows]))
+        for take, _ in going:
+            take.advance([next(logits) for _ in take.rows])
+    return bool(going)
