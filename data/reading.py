@@ -1,59 +1,48 @@
-"""Files to one script."""
+"""Files, folders and archives of any known format to one script."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-from data.files import read_text
-from data.script import Line
+from data.archives import Walk
+from data.assembly import Assembly
+from data.files import NotText, decode, unreadable
+from data.formats import READERS, find_format, named_format
+from data.options import ReadOptions
+from data.problem import Problem
+from data.source import Source
+from data.spool import Script
 
-_SPEECH = re.compile(r"^([^:\n\[(]{1,40}): (.*)", re.M)
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    format: str | None = None
-    encoding: str | None = None
-    speaker_column: str | None = None
-    text_column: str | None = None
-    scene_column: str | None = None
-    episode_column: str | None = None
-    order_column: str | None = None
-
-
-@dataclass(frozen=True)
-class Script:
-    format: str
-    speakers: dict[str, int]
-    places: dict[str, int]
-    skipped: dict[str, int]
-    _text: str
-
-    def lines(self) -> Iterator[Line]:
-        for line in filter(None, self._text.split("\n")):
-            if self.speakers and (speech := _SPEECH.match(line)):
-                yield Line("speech", speech[2], speech[1])
-            elif line[0] + line[-1] == "[]":
-                yield Line("scene", line[1:-1])
-            else:
-                yield Line("prose", line)
-
-    def chunks(self) -> Iterator[str]:
-        start = 0
-        while start < len(self._text):
-            end = self._text.find("\n", start + 2**20) + 1 or len(self._text)
-            yield self._text[start:end]
-            start = end
+__all__ = ["ReadOptions", "Script", "read_script"]
 
 
 def read_script(paths: Sequence[Path], options: ReadOptions = ReadOptions()) -> Script:  # noqa: B008
-    text = "\n".join(read_text(path, options.encoding) for path in paths)
-    if options.format == "raw":
-        return Script("raw", {}, {}, {}, text)
-    speakers = Counter(speech[1] for speech in _SPEECH.finditer(text))
-    if 2 * speakers.total() < text.count("\n"):
-        return Script("prose", {}, {}, {}, text)
-    places = Counter(re.findall(r"^\[(.*)\]$", text, re.M))
-    return Script("transcript", dict(speakers.most_common()), dict(places.most_common()), {}, text)
+    """The script of all the paths, in their order, with a break between files."""
+    forced = named_format(options.format) if options.format else None
+    assembly = Assembly()
+    walk = Walk(options, assembly.skipped)
+    formats: Counter[str] = Counter()
+    for path in paths:
+        for source, named in walk.sources(path):
+            try:
+                formats[_read(source, forced, assembly)] += source.size
+            except NotText:
+                if named:
+                    raise
+                assembly.skipped["files that are not text"] += 1
+            except OSError as error:
+                raise unreadable(source.name, error) from error
+    if assembly.empty:
+        names = ", ".join(map(str, paths[:3]))
+        passed = ", ".join(f"{reason} ({count:,})" for reason, count in (+assembly.skipped).items())
+        raise Problem(f"{names} has nothing to learn, only {passed}." if passed else f"{names} is empty.")
+    return assembly.script(", ".join(name for name, size in formats.most_common() if size))
+
+
+def _read(source: Source, forced: str | None, assembly: Assembly) -> str:
+    name = forced or find_format(source)
+    if name == "raw":
+        assembly.add_raw(decode(source.file, source.name, source.encoding))
+    elif source.size:
+        assembly.add(READERS[name](source))
+    return name

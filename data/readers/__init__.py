@@ -1,0 +1,1 @@
+"""One reader a format. Each turns a Source into rows."""

@@ -1,0 +1,130 @@
+"""Any table's cells to rows, in the order of its episodes and line numbers."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from operator import itemgetter
+
+from data.headings import SLUG, heading, slug_place
+from data.readers.columns import Cells, Columns, find_columns
+from data.readers.prose import paragraphs
+from data.source import ACTION, BREAK, PROSE, SCENE, Row, Source
+
+SAMPLE_ROWS = 300
+
+Entry = tuple[str, ...]  # speaker, text, scene, kind, order
+_MISSING = frozenset(["NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A", "\\N"])
+_NOT_PEOPLE = {
+    **dict.fromkeys(["scene", "scene heading"], "scene"),
+    **dict.fromkeys(
+        ["stage direction", "stage directions", "scene directions", "scene description"], "prose"
+    ),
+}
+_KINDS = {"scene": "scene", "break": "break"} | dict.fromkeys(["prose", "action", "direction"], "prose")
+
+
+def cell(value: object) -> str:
+    """A typed value as a spreadsheet shows it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and (value.is_integer() or math.isnan(value)):
+        return "" if math.isnan(value) else str(int(value))
+    return "" if value is None else str(value)
+
+
+def rows(table: Iterable[Cells], source: Source) -> Iterator[Row]:
+    """The rows of a table whose lists of cells, after any title, are all as long as its header."""
+    table = iter(table)
+    sample = list(islice(table, SAMPLE_ROWS))
+    if not any(map(any, sample)):
+        return
+    columns = find_columns(sample, source.options, source.name)
+    body = chain(sample[columns.start :], table)
+    if columns.speaker is None:
+        for cells in body:
+            if cells != columns.header:
+                yield from paragraphs(cells[columns.text].splitlines())
+                yield BREAK, ""
+        return
+    spoken = any(cells[columns.speaker].strip() for cells in sample[columns.start :])
+    for episode in _episodes(body, columns):
+        yield from _episode(episode, columns, ACTION if spoken else PROSE)
+        yield BREAK, ""
+
+
+def _episodes(body: Iterable[Cells], columns: Columns) -> Iterator[Iterable[Entry]]:
+    """A table with nothing to sort by is streamed; of any other, only the cells in use are held."""
+    wanted = (columns.speaker, columns.text, columns.scene, columns.kind, columns.order)
+    pick = itemgetter(*(-1 if index is None else index for index in wanted))
+    header = list(columns.header)
+    padded = ([*cells, ""] for cells in body if cells != header)
+    if columns.episode is None and columns.order is None:
+        yield map(pick, padded)
+        return
+    name = itemgetter(*(-1 if index is None else index for index in (columns.season, columns.episode)))
+    episodes: dict[tuple[str, str], list[Entry]] = {}
+    share = dict[str, str]().setdefault
+    entries: list[Entry] = []
+    current = None
+    for cells in padded:
+        key = name(cells)
+        if key != current and (key[1] or current is None):  # a blank or merged cell means the same episode
+            current = key
+            entries = episodes.setdefault((key[0].strip(), key[1].strip()), [])
+        speaker, text, scene, kind, order = pick(cells)
+        entries.append((share(speaker, speaker), text, share(scene, scene), kind, share(order, order)))
+    numbered = all(re.fullmatch(r"[\W\dSsEex]*", key[1]) for key in episodes)
+    for key in sorted(episodes, key=_numbers) if numbered else list(episodes):
+        yield _in_order(episodes.pop(key))
+
+
+def _numbers(key: Sequence[str]) -> list[float]:
+    return [float(number) for number in re.findall(r"\d+", " ".join(key))]
+
+
+def _in_order(entries: list[Entry]) -> list[Entry]:
+    """Sorted by line number, unless the numbers repeat, as they do when they start again in each scene."""
+    numbers, last = [], 0.0
+    for entry in entries:
+        try:  # noqa: SIM105
+            last = float(entry[4].replace(",", ""))
+        except ValueError:
+            pass  # a row with no number stays behind the one before it
+        numbers.append(last)
+    if len(set(numbers)) < 0.8 * sum(bool(entry[4]) for entry in entries):
+        return entries
+    return [entries[i] for i in sorted(range(len(entries)), key=numbers.__getitem__)]
+
+
+def _episode(entries: Iterable[Entry], columns: Columns, prose: str) -> Iterator[Row]:
+    bare = len(columns.header) == 2  # in Kaggle's two-column file, an empty row is a new scene
+    place = ""
+    kinds: dict[str, str] = {}
+    for speaker, text, scene, kind, _ in entries:
+        implied = kinds.get(speaker)
+        if implied is None:
+            nobody = not speaker.strip() or speaker in _MISSING
+            implied = kinds[speaker] = (
+                "prose" if nobody else _NOT_PEOPLE.get(speaker.strip().lower(), "speech")
+            )
+        kind = _KINDS.get(kind.lower(), implied) if kind else implied
+        opens = kind != "speech" and bool(scene) and text.startswith(f"({scene}:")  # Kaggle's scene row
+        if opens or (scene != place and scene.strip() and scene not in _MISSING):
+            place = scene
+            yield (BREAK, "") if columns.numbered_scenes else (SCENE, _place(scene))
+        if kind == "speech":
+            yield speaker, text.removeprefix(speaker + ":")
+        elif kind == "scene":
+            yield SCENE, _place(text)
+        elif kind == "break" or (bare and (not text.strip() or text in _MISSING)):
+            yield BREAK, ""
+        elif not opens and text not in _MISSING:
+            yield prose, text
+
+
+def _place(text: str) -> str:
+    text = text.strip()
+    if text[:1] + text[-1:] == "[]":
+        text = text[1:-1]
+    return slug_place(text if SLUG.match(text) else (heading(text) or [""])[0] or text)

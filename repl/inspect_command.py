@@ -1,0 +1,135 @@
+"""`inspect`: what the readers understood of a file, before any training."""
+
+import json
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from repl import read_options
+
+if TYPE_CHECKING:
+    from data.reading import Script
+    from data.summary import Summary
+
+CHARTED_SPEAKERS = 10
+SHOWN_LINES = 6
+
+
+def inspect(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives.")],
+    format: read_options.Format = None,
+    encoding: read_options.Encoding = None,
+    speaker_column: read_options.SpeakerColumn = None,
+    text_column: read_options.TextColumn = None,
+    scene_column: read_options.SceneColumn = None,
+    episode_column: read_options.EpisodeColumn = None,
+    order_column: read_options.OrderColumn = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as one JSON object.")] = False,
+    as_text: Annotated[
+        bool, typer.Option("--text", help="Print the script that training would read.")
+    ] = False,
+) -> None:
+    """Show how a script or book is read: its format, counts, speakers, and what was skipped."""
+    from data.problem import Problem
+    from data.reading import ReadOptions, read_script
+    from data.summary import summarize
+
+    if as_json and as_text:
+        raise Problem("Give --json or --text, not both.")
+    columns = (speaker_column, text_column, scene_column, episode_column, order_column)
+    script = read_script(paths, ReadOptions(format, encoding, *columns))
+    if as_text:
+        _write(script)
+    elif as_json:
+        print(json.dumps(_figures(script, summarize(script))))
+    else:
+        _show(script, summarize(script))
+
+
+def _write(script: "Script") -> None:
+    """UTF-8 whatever the locale, so that the output reads back. Only raw text can hold control codes."""
+    from data.script import printable
+
+    to_terminal = script.format == "raw" and sys.stdout.isatty()
+    for chunk in script.chunks():
+        sys.stdout.buffer.write((printable(chunk) if to_terminal else chunk).encode(errors="replace"))
+    sys.stdout.buffer.flush()
+
+
+def _figures(script: "Script", summary: "Summary") -> dict[str, object]:
+    return {
+        "format": script.format,
+        "speeches": summary.speeches,
+        "scenes": summary.scenes,
+        "words": summary.words,
+        "unique_words": summary.unique_words,
+        "skipped": script.skipped,
+        "speakers": script.speakers,
+    }
+
+
+def _show(script: "Script", summary: "Summary") -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from data.script import printable
+
+    console = Console(highlight=False, markup=False, emoji=False)
+
+    def shown(text: str, style: str = "") -> Text:
+        safe = printable(text[:1000]).encode(console.encoding, "replace").decode(console.encoding)
+        return Text(safe, style, no_wrap=True, overflow="crop" if console.options.ascii_only else "ellipsis")
+
+    facts = Table.grid(padding=(0, 2))
+    facts.add_column(style="bold", no_wrap=True)
+    for label, value in _facts(script, summary):
+        facts.add_row(label, value)
+    console.print(facts)
+
+    top = list(islice(script.speakers.items(), CHARTED_SPEAKERS))
+    if top:
+        chart = Table.grid(padding=(0, 1))
+        chart.add_column(max_width=min(28, console.width // 3))
+        chart.add_column(justify="right", no_wrap=True)
+        block, width = "#" if console.options.ascii_only else "█", min(40, console.width // 3)
+        for name, count in top:
+            bar = block * max(1, round(width * count / top[0][1]))
+            chart.add_row(shown(name), f"{count:,}", shown(bar, "yellow"))
+        console.print()
+        console.print(chart)
+        if len(script.speakers) > len(top):
+            console.print(f"and {len(script.speakers) - len(top):,} more", style="dim")
+
+    console.print()
+    opening = list(islice(script.lines(), 200))
+    start = max(0, next((n for n, line in enumerate(opening) if line.kind == "speech"), 0) - 2)
+    for line in opening[start : start + SHOWN_LINES]:
+        text = shown(str(line), "cyan" if line.kind == "scene" else "")
+        text.stylize("bold", 0, len(line.speaker or ""))
+        text.truncate(console.width, overflow=text.overflow)
+        console.print(text)
+
+
+def _facts(script: "Script", summary: "Summary") -> list[tuple[str, str]]:
+    lines = max(1, summary.speeches + summary.prose)
+    places = f" in {_count(len(script.places), 'place')}" if script.places else ""
+    speakers = f" by {_count(len(script.speakers), 'speaker')}" if script.speakers else ""
+    skipped = "\n".join(f"{reason}: {count:,}" for reason, count in script.skipped.items())
+    return [
+        ("Format", script.format),
+        ("Speeches", f"{summary.speeches:,}{speakers}"),
+        ("Scenes", f"{summary.scenes:,}{places}"),
+        ("Prose", _count(summary.prose, "line")),
+        ("Words", f"{summary.words:,}"),
+        ("Vocabulary", _count(summary.unique_words, "different word")),
+        ("Average line", f"{summary.words / lines:,.1f} words, {summary.characters / lines:,.0f} characters"),
+        ("Skipped", skipped or "nothing"),
+    ]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
