@@ -88,7 +88,7 @@ class Assembly:
         if label == SCENE:
             self._places[text] += bool(text)
             return SCENE, text and f"[{text}]"
-        name, direction = split_label(_tidy(label))
+        name, direction = split_label(label)
         name = as_name(name)
         if not name:
             return self._other(ACTION, direction + text)

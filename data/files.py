@@ -52,6 +52,8 @@ def find_encoding(file: IO[bytes], name: str) -> str:
         sample += file.read(BLOCK // 16)
         sample = sample.rstrip(bytes(range(128, 256)))
         sample += b" " * (len(sample) % 2)
+    if b"\0" not in sample and sample.decode(errors="ignore").encode() == sample:
+        return "utf_8"  # the library ranks cp1252 above sound UTF-8 that holds C1 code points
 
     from charset_normalizer import from_bytes
 

@@ -8,12 +8,13 @@ from functools import lru_cache
 
 from data.capitals import SMALL_WORDS, natural_case
 from data.headings import PARTS
+from data.script import printable
 
 LONGEST_NAME = 60
 LONGEST_LABEL = 160  # a name and its direction
 MOST_WORDS = 8
 
-_ASIDE = re.compile(r"[(\[（]([^()\[\]（）]*)(?:[)\]）]|$)")
+_ASIDE = re.compile(r"[(\[（]([^()\[\]（）]*+(?=[)\]）])|[^()\[\]（）]{0,20}$)[)\]）]?")
 _MARKS = re.compile(
     r"\b(?:cont(?:['’]?d|inued|inuing)?|v[./]? ?o|o[./]? ?[sc]|voice[- ]?over|off[- ]?screen)\b\.?",
     re.IGNORECASE,
@@ -24,7 +25,7 @@ _PUNCTUATION = re.compile(r"[ -%'-.:-@\[-`{-~’]")
 
 def split_label(label: str) -> tuple[str, str]:
     """A label's name, and what it adds to the speech: `HOMER_(CONT'D)(SAD)` gives HOMER and `(SAD) `."""
-    label = " ".join(label.replace("_", " ").split())
+    label = " ".join(printable(label).replace("_", " ").split())
     colon = _ASIDE.sub(lambda aside: " " * len(aside[0]), label).find(":")
     label, said = (label, "") if colon < 0 else (label[:colon], label[colon + 1 :])
     asides = [_MARKS.sub("", aside).strip(" ,;/") for aside in _ASIDE.findall(label)]

@@ -35,7 +35,8 @@ def read_script(paths: Sequence[Path], options: ReadOptions = ReadOptions()) -> 
     if assembly.empty:
         names = ", ".join(map(str, paths[:3]))
         passed = ", ".join(f"{reason} ({count:,})" for reason, count in (+assembly.skipped).items())
-        raise Problem(f"{names} has nothing to learn, only {passed}." if passed else f"{names} is empty.")
+        state = f"has only {passed}" if passed else "has no lines of text" if walk.size else "is empty"
+        raise Problem(f"{names} {state}, so there is nothing to read.")
     return assembly.script(", ".join(name for name, size in formats.most_common() if size))
 
 

@@ -16,6 +16,7 @@ _BREAK: Record = {"kind": "break"}
 _PAIRS = (("prompt", "completion"), ("prompt", "response"), ("instruction", "output"), ("question", "answer"))
 _INHERITED = ("scene", "location", "place", "setting")
 _OWN = frozenset(["speaker", "character", "role", "from"])
+_MACHINES = ("system", "developer", "tool", "function")
 _DEEPEST = 8
 _PATIENCE = 20  # bad lines at the start of a file, before it is refused
 
@@ -67,6 +68,8 @@ def _not_json(source: Source, line: int, text: str, error: Exception) -> Problem
     cause = (
         "it is nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", str(error))
     )
+    if isinstance(error, json.JSONDecodeError) and (found := text[error.pos : error.pos + 12].split()):
+        cause = f"{cause.removesuffix(' at')} at {found[0]!r}"
     if re.match(r"[\s\[]*\{\s*'", text):
         cause = "it has Python's single quotes, where JSON needs double ones; write it with json.dumps"
     return Problem(f"Line {line} of {source.name} is not JSON: {cause[0].lower()}{cause[1:]}.")
@@ -101,7 +104,7 @@ def _records(value: object, source: Source, depth: int) -> Iterator[Record]:
         for item in value:
             yield from _records(item, source, depth + 1)
         yield _BREAK
-    elif (value.get("role") or value.get("from")) in ("system", "developer", "tool", "function"):
+    elif str(value.get("role") or value.get("from")).strip().lower() in _MACHINES:
         source.skipped["system messages"] += 1
     elif inner := _inner(value):
         place = {key: value[key] for key in _INHERITED if isinstance(value.get(key), str)}

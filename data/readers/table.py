@@ -14,7 +14,8 @@ from data.source import ACTION, BREAK, PROSE, SCENE, Row, Source
 SAMPLE_ROWS = 300
 
 Entry = tuple[str, ...]  # speaker, text, scene, kind, order
-_MISSING = frozenset(["NA", "N/A", "NaN", "nan", "NULL", "null", "None", "#N/A", "\\N"])
+_NUMBERED = re.compile(r"(?:season|episode|ep|[\W\d_sex])*+$", re.IGNORECASE)
+_MISSING = frozenset(["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "\\N"])
 _NOT_PEOPLE = {
     **dict.fromkeys(["scene", "scene heading"], "scene"),
     **dict.fromkeys(
@@ -66,17 +67,24 @@ def _episodes(body: Iterable[Cells], columns: Columns) -> Iterator[Iterable[Entr
     episodes: dict[tuple[str, str], list[Entry]] = {}
     share = dict[str, str]().setdefault
     entries: list[Entry] = []
-    current = None
+    written, season, episode = None, "", ""
     for cells in padded:
         key = name(cells)
-        if key != current and (key[1] or current is None):  # a blank or merged cell means the same episode
-            current = key
-            entries = episodes.setdefault((key[0].strip(), key[1].strip()), [])
+        if key != written:
+            written = key
+            # A blank or merged cell means the same season or episode as above.
+            season, episode = _label(key[0]) or season, _label(key[1]) or episode
+            entries = episodes.setdefault((season, episode), [])
         speaker, text, scene, kind, order = pick(cells)
         entries.append((share(speaker, speaker), text, share(scene, scene), kind, share(order, order)))
-    numbered = all(re.fullmatch(r"[\W\dSsEex]*", key[1]) for key in episodes)
+    numbered = 2 * sum(bool(_NUMBERED.match(key[1])) for key in episodes) > len(episodes)
     for key in sorted(episodes, key=_numbers) if numbered else list(episodes):
         yield _in_order(episodes.pop(key))
+
+
+def _label(text: str) -> str:
+    text = text.strip().removesuffix(".0")
+    return "" if text in _MISSING else str(int(text)) if text.isdecimal() and len(text) < 20 else text
 
 
 def _numbers(key: Sequence[str]) -> list[float]:
@@ -87,10 +95,11 @@ def _in_order(entries: list[Entry]) -> list[Entry]:
     """Sorted by line number, unless the numbers repeat, as they do when they start again in each scene."""
     numbers, last = [], 0.0
     for entry in entries:
-        try:  # noqa: SIM105
-            last = float(entry[4].replace(",", ""))
+        try:
+            number = float(entry[4].replace(",", "") or last)
         except ValueError:
-            pass  # a row with no number stays behind the one before it
+            number = last  # a row with no number stays behind the one before it
+        last = number if math.isfinite(number) else last
         numbers.append(last)
     if len(set(numbers)) < 0.8 * sum(bool(entry[4]) for entry in entries):
         return entries
@@ -98,7 +107,7 @@ def _in_order(entries: list[Entry]) -> list[Entry]:
 
 
 def _episode(entries: Iterable[Entry], columns: Columns, prose: str) -> Iterator[Row]:
-    bare = len(columns.header) == 2  # in Kaggle's two-column file, an empty row is a new scene
+    bare = columns.scene is columns.episode is None  # an empty row is then a new scene, as in Kaggle's file
     place = ""
     kinds: dict[str, str] = {}
     for speaker, text, scene, kind, _ in entries:
@@ -114,7 +123,9 @@ def _episode(entries: Iterable[Entry], columns: Columns, prose: str) -> Iterator
             place = scene
             yield (BREAK, "") if columns.numbered_scenes else (SCENE, _place(scene))
         if kind == "speech":
-            yield speaker, text.removeprefix(speaker + ":")
+            name, colon, said = text.partition(":")  # Kaggle's raw_text repeats the name
+            again = colon and (name == speaker or name.casefold().split() == speaker.casefold().split())
+            yield speaker, said if again else text
         elif kind == "scene":
             yield SCENE, _place(text)
         elif kind == "break" or (bare and (not text.strip() or text in _MISSING)):

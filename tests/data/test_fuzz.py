@@ -1,0 +1,116 @@
+"""Any bytes give a sound script or a Problem."""
+
+import json
+import os
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from data.formats import READERS
+from data.problem import Problem
+from data.script import printable
+from data.summary import summarize
+
+quick = settings(
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", "25")),
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+
+PIECES = [
+    *"\n\n\n\n\r\t\f\x00\x92:：|,;\"'()[]{}<>*_@!.-=#~\\/ é道",
+    *[
+        "\n\n",
+        "     ",
+        " " * 20,
+        "ANN",
+        "Bo",
+        "Ann: ",
+        "\nBo: Hi.\n",
+        "\n\nANN\nYes.\n\n",
+        "(V.O.)",
+        "(MORE)",
+        "12",
+    ],
+    *[
+        "\nINT. SHED - DAY\n",
+        "Scene I. ",
+        "ACT I",
+        "CUT TO:",
+        "speaker,text,episode,number\n",
+        "Ann,Hi,1,2\n",
+        "nan",
+    ],
+    *[
+        "\n00:00:01,000 --> 00:00:02,000\n",
+        "WEBVTT\n",
+        "<v Ann>",
+        "[Script Info]\n[Events]\n",
+        "\x1b[31m",
+        "(00:07)",
+    ],
+    *[
+        "\nDialogue: 0,0:00:01.00,0:00:02.00,Main,Ann,0,0,0,,",
+        "\n[03.01.24, 15:58:47] ",
+        "/*",
+        "*/",
+        "[[",
+        "]]",
+    ],
+    *[
+        "<FinalDraft><Content>",
+        '<Paragraph Type="Character"><Text>',
+        "</Text></Paragraph>",
+        "</Content></FinalDraft>",
+    ],
+    *["*** START OF THE PROJECT GUTENBERG EBOOK ***\n", "\nEnd of Project Gutenberg", '{"text": "Hi."}\n'],
+]
+texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=40).map("".join)
+keys = st.sampled_from(
+    ["speaker", "text", "role", "messages", "kind", "scene", "number", "columns", "data", "0"]
+)
+values = st.recursive(
+    st.none() | st.floats() | st.integers() | st.sampled_from([*PIECES, "scene", "\ud800"]),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(keys, inner, max_size=4),
+    max_leaves=20,
+)
+
+
+def check(read, content, **options):
+    try:
+        script = read(content, **options)
+    except Problem as problem:
+        assert str(problem).endswith(".")
+        return
+    written, lines = "".join(script.chunks()), list(script.lines())
+    assert written == printable(written)
+    assert [line for line in written.split("\n") if line] == list(map(str, lines))
+    assert all(line.text == line.text.strip() != "" for line in lines)
+    assert summarize(script).speeches == sum(line.kind == "speech" for line in lines)
+    assert all(count > 0 for count in script.skipped.values())
+
+
+@pytest.mark.parametrize("format", [None, *READERS])
+@quick
+@given(content=texts | texts | st.binary(max_size=200))
+def test_any_bytes(read, format, content):
+    check(read, content, format=format)
+
+
+@pytest.mark.parametrize("format", ["json", "jsonl"])
+@quick
+@given(value=values)
+def test_any_json(read, format, value):
+    check(read, json.dumps(value), format=format)
+
+
+@quick
+@given(rows=st.lists(st.tuples(texts, texts), max_size=5))
+def test_any_speaker_reads_back(read, rows):
+    records = [{"speaker": name, "text": said} for name, said in [*[("Ann", "Hi.")] * 60, *rows]]
+    script = read(json.dumps(records), "a.json")
+    again = read("".join(script.chunks()))
+    assert sum(again.speakers.values()) == sum(script.speakers.values())

@@ -1,0 +1,89 @@
+import pytest
+
+
+def srt(*cues):
+    return "".join(f"{n}\n00:00:{n:02},000 --> 00:00:{n:02},900\n{cue}\n\n" for n, cue in enumerate(cues, 1))
+
+
+def test_a_name_at_each_change_of_speaker(text):
+    cues = [
+        "Ann: When you first\nkeep a goat, it's",
+        "hard. Very hard.",
+        "Truly.",
+        "Bo: <i>Is</i> it?",
+        "Why?",
+    ]
+    assert (
+        text(srt(*cues), "a.srt")
+        == "Ann: When you first keep a goat, it's hard. Very hard. Truly.\nBo: Is it? Why?\n"
+    )
+
+
+def test_a_film_does_not_give_every_line_to_the_last_name(read):
+    script = read(
+        srt("ANN: Over here!", "- Where?\n- By the shed.", "I can't see", "a thing.", "[thud]"), "a.srt"
+    )
+    assert list(map(str, script.lines())) == [
+        "Ann: Over here!",
+        "Where?",
+        "By the shed.",
+        "I can't see a thing.",
+        "(thud)",
+    ]
+
+
+def test_subtitles_with_no_names_are_prose(text):
+    assert text(srt("{\\an8}Over here!", "It was 1984", "1984.", "Go."), "a.txt", "srt").endswith(
+        "1984.\nGo.\n"
+    )
+
+
+def test_voices_notes_and_cue_names(text):
+    vtt = (
+        "WEBVTT - goats\n\nSTYLE\n::cue { color: red }\n\nintro\n00:01.000 --> 00:02.000 align:start\n"
+        "<v.loud Ann Lee>Salt &amp; vinegar,</v>\n\nNOTE check this\nlater\n\nnext\n00:02.000 --> 00:03.000\n"
+        "<v Ann Lee>please.\n\n00:03.000 --> 00:04.000\n<v Bo>No.</v> <v Ann Lee>Oh.</v>\n"
+    )
+    assert text(vtt, "a.vtt") == "Ann Lee: Salt & vinegar, please.\nBo: No.\nAnn Lee: Oh.\n"
+
+
+def test_actors_tags_and_signs(read, text):
+    events = [
+        ("Dialogue", 3, "Bo", "Oh, {\\i1}really{\\i0}?{a note}"),
+        ("Dialogue", 1, "Ann", "The goat\\Nis out."),
+        ("Dialogue", 2, "", "{\\pos(1,1)}NO GOATS"),
+        ("Comment", 2, "Ann", "Old line."),
+    ]
+    ass = "[Script Info]\nScriptType: v4.00+\n\n[Events]\n" + "".join(
+        f"{kind}: 0,0:00:0{at}.00,0:00:0{at}.90,Main,{actor},0,0,0,,{said}\n"
+        for kind, at, actor, said in events
+    )
+    assert text(ass, "a.ass") == "Ann: The goat is out.\nBo: Oh, really?\n"
+    assert read(ass, "a.ass").skipped == {"signs, credits and comments": 2}
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        "[03.01.24, 15:58:47] ",
+        "\u200e[1/3/24, 3:58:47\u202fPM] ",
+        "03/01/2024, 15:58 - ",
+        "1/3/24, 3:58 pm - ",
+        "3/1/24 3:58 p. m. - ",
+        "2024-01-03 15.58 - ",
+        "03.01.24 um 15:58 - ",
+    ],
+)
+def test_whatsapp(read, text, stamp):
+    messages = [
+        'Ann changed the subject to "Re: goats"',
+        "Ann: Shopping:\nhay\n\nNote: more hay",
+        "+44 7700 900123: <Media omitted>",
+        "Ann: This message was deleted",
+        "Mum ❤️: Lovely <This message was edited>",
+    ]
+    export = "".join(f"{stamp}{message}\n" for message in messages)
+    assert text(export, format_is="whatsapp") == (
+        "Ann: Shopping: hay Note: more hay\n+44 7700 900123: (sends a file)\nMum ❤️: Lovely\n"
+    )
+    assert read(export).skipped == {"system messages": 2}

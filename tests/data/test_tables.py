@@ -1,0 +1,163 @@
+import csv
+import io
+import json
+
+import pytest
+
+from data.problem import Problem
+
+HEADER = ["Season", "Episode", "Line Number", "Location", "Line", "Character"]
+ROWS = [
+    [1, 10, 1, "Pier", "Last, at last.", "Bo"],
+    [1, 2, 10, "Shed", 'Say "goat".', "ANN"],
+    [1, 2, 9, "Shed", "Café?\n[nods]", "Bo"],
+    [1, 2, 11, "Field", "Out here.", "Ann"],
+]
+SCRIPT = '[Shed]\nBo: Café? (nods)\nAnn: Say "goat".\n[Field]\nAnn: Out here.\n\n[Pier]\nBo: Last, at last.\n'
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+
+
+def saved(rows, **dialect):
+    file = io.StringIO()
+    csv.writer(file, **dialect).writerows(rows)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("name", ["show.csv", "show.tsv", "show.txt"])
+def test_separators_titles_and_empty_rows(text, separator, name):
+    rows = [["My show"], [], HEADER, *ROWS[:2], [], [""] * 6, HEADER, *ROWS[2:]]
+    assert text(saved(rows, delimiter=separator), name) == SCRIPT
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        RECORDS,
+        {"title": "My show", "lines": RECORDS},
+        {key: [record[key] for record in RECORDS] for key in HEADER},
+        {key: dict(enumerate(record[key] for record in RECORDS)) for key in HEADER},
+        {"columns": HEADER, "data": ROWS},
+        [HEADER, *ROWS],
+    ],
+)
+def test_shapes_of_json(text, value):
+    assert text(json.dumps(value, indent=1), "show.json") == SCRIPT
+
+
+def test_json_lines_workbook_and_parquet(text):
+    openpyxl, pyarrow = pytest.importorskip("openpyxl"), pytest.importorskip("pyarrow")
+    from pyarrow import parquet
+
+    book, workbook, columnar = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    book.active.append(["Notes on this file"])
+    sheet = book.create_sheet()
+    for row in [HEADER, *ROWS]:
+        sheet.append(row)
+    book.save(workbook)
+    parquet.write_table(pyarrow.Table.from_pylist(RECORDS), columnar)
+    assert text(workbook.getvalue(), "show.xlsx") == SCRIPT
+    assert text(columnar.getvalue(), "show.parquet") == SCRIPT
+    assert text("\n".join(map(json.dumps, RECORDS)), "show.jsonl") == SCRIPT
+
+
+def test_kaggle_layouts(text):
+    wide = (
+        "id,episode_id,number,raw_text,raw_character_text,raw_location_text,spoken_words\n"
+        '3,2,1,Bo: (SAD) I saw "Goats" twice.,Bo,Pier,I saw "Goats" twice.\n'
+        "2,1,2,Ann: Hello.,Ann,Shed,Hello.\n1,1,1,(Shed: INT. SHED - DAY),,Shed,\n"
+    )
+    assert text(wide, "a.csv") == '[Shed]\nAnn: Hello.\n\n[Pier]\nBo: (SAD) I saw "Goats" twice.\n'
+    assert text("raw_character_text,spoken_words\nAnn,Hi.\n,\nBo,Oh.\n", "b.csv") == "Ann: Hi.\n\nBo: Oh.\n"
+
+
+@pytest.mark.parametrize(
+    "broken",
+    ['9,Cy,"It never closes,x', '9,Cy,"One, "two,x', '9,"Cy,Hi,"x"', "9,Cy,a,b,c,d", '9,Cy,"Runs on,x"'],
+)
+@pytest.mark.parametrize("said", ["Plain.", '"Yes, quoted."', 'It is 5"', '"Two\nlines."'])
+def test_a_broken_row_costs_only_itself(read, broken, said):
+    good = [f"{n},Ann,{said},x" for n in range(4)]
+    script = read("\n".join(["id,speaker,text,note", *good[:2], broken, *good[2:]]), "show.csv")
+    assert script.speakers == {"Ann": 4}
+    assert script.skipped == {"broken rows": 1}
+
+
+def test_rows_typed_by_hand(text):
+    assert (
+        text('speaker, text\nAnn, Well, yes.\nBo, "No, then."\n', "a.csv")
+        == "Ann: Well, yes.\nBo: No, then.\n"
+    )
+    assert text('speaker\ttext\nAnn\t"Go," I said.\nBo\tNo.\n', "a.tsv") == 'Ann: "Go," I said.\nBo: No.\n'
+    assert text("Ann,One.\nBo,Two.\nAnn,Three.\nBo,Four.\nAnn,Five.\n", "a.csv").startswith(
+        "Ann: One.\nBo: Two."
+    )
+
+
+def test_line_numbers_that_restart_do_not_shuffle_scenes(read):
+    rows = [[1, scene, number, "Ann", f"{scene}.{number}"] for scene in (1, 2) for number in (1, 2)]
+    script = read(saved([["episode", "scene", "number", "speaker", "text"], *rows]), "a.csv")
+    assert [line.text for line in script.lines()] == ["1.1", "1.2", "2.1", "2.2"]
+
+
+def test_a_text_column_alone_is_prose(text):
+    rows = [
+        ["id", "url", "title", "text"],
+        [1, "u", "Lamp", "Oil: it burns.\n\nWicks too."],
+        [2, "v", "Tide", "Wet."],
+    ]
+    assert text(saved(rows), "wiki.csv") == "Oil: it burns.\n\nWicks too.\n\nWet.\n"
+
+
+def test_unclear_columns_are_named_with_the_option(read, text):
+    table = "wer,was\n" + "Ann,Ja bitte.\nBo,Nein danke.\n" * 3
+    with pytest.raises(Problem, match="wer, was; name it with --text-column"):
+        read(table, "a.csv")
+    with pytest.raises(Problem, match="wer, text; name it with --speaker-column"):
+        read(table.replace("was", "text"), "a.csv")
+    with pytest.raises(Problem, match="no column 'wo' for --scene-column; it has wer, was"):
+        read(table, "a.csv", scene_column="wo")
+    assert text(table, "a.csv", speaker_column="WER", text_column="2").startswith("Ann: Ja bitte.\n")
+
+
+@pytest.mark.parametrize(
+    "chat",
+    [
+        {"messages": [{"role": "System", "content": "Be kind."}, {"role": "user", "content": "Hi."},
+                      {"role": "assistant", "content": [{"type": "text", "text": "Hello."}]}]},
+        {"id": 1, "conversations": [{"from": "user", "value": "Hi."}, {"from": "assistant", "value": "Hello."}]},
+        {"prompt": "Hi.", "completion": "Hello."},
+    ],
+)  # fmt: skip
+def test_chats(text, chat):
+    assert (
+        text(f"{json.dumps(chat)}\n" * 2, "chat.jsonl")
+        == "User: Hi.\nAssistant: Hello.\n\nUser: Hi.\nAssistant: Hello.\n"
+    )
+
+
+def test_scenes_that_hold_their_lines(text):
+    scenes = [{"location": place, "lines": [{"speaker": "Ann", "text": "Hi."}]} for place in ("Shed", "Pier")]
+    assert text(json.dumps({"scenes": scenes}), "a.json") == "[Shed]\nAnn: Hi.\n[Pier]\nAnn: Hi.\n"
+
+
+def test_an_exported_conversation(text):
+    lines = [
+        ("scene", None, "Shed"),
+        ("speech", "You", "Hi."),
+        ("prose", None, "(A bang.)"),
+        ("speech", "Bo", "Oh."),
+    ]
+    export = [
+        {"turn": 1, "kind": kind, "speaker": who, "text": said, "by": "user"} for kind, who, said in lines
+    ]
+    assert text("\n".join(map(json.dumps, export)), "a.jsonl") == "[Shed]\nYou: Hi.\n(A bang.)\nBo: Oh.\n"
+
+
+def test_lines_that_are_not_json(read):
+    good = '{"speaker": "Ann", "text": "Hi."}\n'
+    assert read(good + '{"speaker": "Bo", "te\n' + good, "a.jsonl").skipped == {"lines that are not JSON": 1}
+    with pytest.raises(Problem, match=r"Line 2 of .* single quotes"):
+        read("\n" + good.replace('"', "'"), "a.jsonl")
+    with pytest.raises(Problem, match="nested too deeply"):
+        read("[" * 200_000, "a.json")
