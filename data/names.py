@@ -16,7 +16,8 @@ MOST_WORDS = 8
 
 _ASIDE = re.compile(r"[(\[（]([^()\[\]（）]*+(?=[)\]）])|[^()\[\]（）]{0,20}$)[)\]）]?")
 _MARKS = re.compile(
-    r"\b(?:cont(?:['’]?d|inued|inuing)?|v[./]? ?o|o[./]? ?[sc]|voice[- ]?over|off[- ]?screen)\b\.?",
+    r"\b(?:cont(?:['’]?d|inued|inuing)?|v[./]? ?o|o[./]? ?[sc]|voice[- ]?over|off[- ]?screen)\b\.?"
+    r"|\d\d?(?::\d\d)+",
     re.IGNORECASE,
 )
 _NOT_IN_NAME = re.compile(r"^[-–—\"“«「(\[>#]|[!;:：，。！？“”「」]|\?.|.[道说說曰问問]$")

@@ -13,11 +13,11 @@ Cells = Sequence[str]
 TITLE_ROWS = 20  # how far down a header may be
 
 _NAMES = {  # most telling first
-    "speaker": "speaker speakername rawcharactertext character charactername char role from who "
-    "person personscene name actor author sender player user username personaje personnage sprecher personaggio",
-    "text": "rawtext spokenwords linetext dialogue dialog utterance text line lines speech quote "
-    "sentence content message transcript playerline words said says body value texto texte testo",
-    "scene": "rawlocationtext location place setting sceneheading scenename scene sceneid scenenumber scenenum",
+    "speaker": "speaker speakername rawcharactertext character charactername char role from who person "
+    "personscene name actor author sender player user username personaje personnage sprecher",
+    "text": "rawtext spokenwords linetext dialogue dialog utterance text line lines speech quote sentence "
+    "content message transcript playerline words said says body value texto texte testo",
+    "scene": "rawlocationtext location place setting sceneheading scenename scene sceneid scenenumber",
     "season": "season seasonid seasonnumber seasonnum seasonno series book",
     "episode": "episodeid episode episodenumber episodenum episodeno epid ep episodename episodetitle "
     "conversationid dialogueid chapter movie film play",

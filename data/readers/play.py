@@ -14,22 +14,24 @@ _INLINE = re.compile(
     r"_?((?:(?i:mrs?|dr|st)\. )?[^\W_][^.:_(\[]{0,40}?)_?( ?[(\[][^()\[\]]{0,120}[)\]])?[.:]_?\s+(?=\S)"
 )
 _NOT_A_CUE = re.compile(
-    r"(?i:[ivxlc]+|\d+|the end|finis|curtain|contents|dramatis .*|the prologue|exit|exeunt)$"
+    r"(?i:[ivxlc]+|\d+|the end|finis|curtain|contents|dramatis .*|the prologue|exit|exeunt"
+    r"|yes|no|oh|ah|well|good|why|what|mrs?|dr|st)$"
 )
 _DIRECTION = re.compile(r"[\[(_]|(?:Re-?e|E)nter |Exit\b|Exeunt\b")
 _ITALICS = re.compile(r"(?<!\w)_|_(?!\w)")
 
 
 def fits(head: list[str]) -> bool:
-    cues = _cues(head, _tight(head))
-    regular = sum(count for count in cues.values() if count > 1)
-    paragraphs = sum(opens for _, opens in _openings(head))
+    cues, tight = _cues(head)
+    regulars = {name: count for name, count in cues.items() if count > 1}
+    regular = sum(regulars.values())
+    lines = [opens for _, opens in _openings(head[_first_line(head, set(regulars)) :])]
+    paragraphs = len(lines) / 3 if tight else sum(lines)
     return len(cues) > 1 and regular >= 2 and 2 * regular >= cues.total() and 4 * regular >= paragraphs
 
 
 def read(source: Source) -> Iterator[Row]:
-    tight = _tight(source.head)
-    cues = _cues(source.head, tight)
+    cues, tight = _cues(source.head)
     regulars = {name for name, count in cues.items() if count > 1}
     start = _first_line(source.head, regulars)
     source.skipped["lines before the play begins"] += sum(bool(line.strip()) for line in source.head[:start])
@@ -41,7 +43,7 @@ def read(source: Source) -> Iterator[Row]:
             yield from stage.clear()
             if scene:
                 yield from [(SCENE, scene[0]) if scene[0] else (BREAK, ""), (ACTION, scene[1])]
-        elif (opens or tight) and (cue := _cue(text, regulars)):
+        elif (opens or tight) and (cue := _cue(text, set() if stage.waiting else regulars)):
             yield from stage.clear()
             stage.speaker, stage.said = cue[0], [cue[1]] if cue[1] else []
         else:
@@ -58,6 +60,11 @@ class _Stage:
     said: list[str] = field(default_factory=list)
     directions: list[list[str]] = field(default_factory=list)
     directing: bool = False
+
+    @property
+    def waiting(self) -> bool:
+        """A speaker has been named and has said nothing, so a short line is more likely words than a cue."""
+        return bool(self.speaker) and not self.said
 
     def add(self, line: str, opens: bool) -> None:
         text = line.strip()
@@ -102,12 +109,7 @@ def _cue(text: str, regulars: set[str] | None) -> Row | None:
     for label, said in ways:
         name = split_label(label)[0]
         doubt = name_doubt(label)
-        if (
-            doubt > 1
-            or _NOT_A_CUE.match(name)
-            or _DIRECTION.match(label)
-            or re.fullmatch("(?i)mrs?|dr|st", name)
-        ):
+        if doubt > 1 or _NOT_A_CUE.match(name) or _DIRECTION.match(label):
             continue
         plain = (name.isupper() and len(name) > 1) or (not said and text.endswith(":"))
         if plain or (doubt == 0 and (regulars is None or name in regulars)):
@@ -115,17 +117,18 @@ def _cue(text: str, regulars: set[str] | None) -> Row | None:
     return None
 
 
-def _cues(head: list[str], tight: bool) -> Counter[str]:
-    found = (
-        _cue(line.strip(), set() if tight else None) for line, opens in _openings(head) if opens or tight
-    )
-    return Counter(split_label(cue[0])[0] for cue in found if cue)
-
-
-def _tight(head: list[str]) -> bool:
-    """Whether speeches follow each other with no blank line."""
-    cued = Counter(opens for line, opens in _openings(head) if _cue(line.strip(), set()))
-    return cued[False] > 2 * cued[True]
+def _cues(head: list[str]) -> tuple[Counter[str], bool]:
+    """How often each name is cued, and whether speeches follow each other with no blank line."""
+    found = [
+        (split_label(cue[0])[0], opens)
+        for line, opens in _openings(head)
+        if (cue := _cue(line.strip(), None))
+    ]
+    anywhere = Counter(name for name, _ in found)
+    opening = Counter(name for name, opens in found if opens)
+    often = Counter({name: count for name, count in anywhere.items() if count > 2})
+    tight = often.total() > 3 * sum(opening[name] for name in often) and often.total() > opening.total()
+    return often if tight else opening, tight
 
 
 def _speech_margin(head: list[str]) -> int:

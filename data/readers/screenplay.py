@@ -38,7 +38,7 @@ def _elements(source: Source) -> Iterator[Element]:
         cue = _is_cue((indent, text), following, margin)
         heading = SLUG.match(text) and text[:12].isupper()
         spoken = speaking and (indent > margin + 3 if not gap else abs(indent - speaking) <= 2)
-        if action and (gap or cue or heading):
+        if action and ((gap and not (text[0].islower() and action[-1][-1].isalpha())) or cue or heading):
             yield "action", rejoin(action)
             action = []
         if text.upper() == "(MORE)":

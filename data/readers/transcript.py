@@ -1,61 +1,25 @@
 """`Name: text` and its kin, with wrapped lines, time stamps and [directions]. Script text is one of them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import pairwise
 
 from data.headings import ACT, RULE, heading
-from data.names import LONGEST_LABEL, name_doubt, split_label
+from data.names import name_doubt
+from data.readers.habits import SOUND, Habits, count_names, study, unstamped
 from data.readers.prose import rejoin
 from data.source import ACTION, BREAK, SCENE, Row, Source
 
-_SEPARATORS = (":", "：", "|", "\t", " - ")
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?"
-_STAMP = re.compile(
-    rf"^\s*(?:[(\[]{_CLOCK}[)\]]|{_CLOCK}(?=\s))[\s-]*|^([^:]{{1,60}}?) ?[(\[]{_CLOCK}[)\]](?=:)"
-)
 _CREDIT = re.compile(
     r"\b(?:title|author|written|writers?|directed|teleplay|story by|transcri\w+|production|air ?date|aired|"
     r"episode|season|source|date|copyright|credits)\b",
     re.IGNORECASE,
 )
-_SOUND = re.compile(r"(?:laugh\w*|applause|music|silence|pause|crosstalk|inaudible|cheer\w*|beat)$", re.I)
 _BRACKETED = re.compile(r"\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]?$")
-_ENDS = tuple(".!?…\"”')]。！？")
-
-
-@dataclass(frozen=True)
-class Habits:
-    """How one file is laid out."""
-
-    separator: str = ":"
-    stamped: bool = False
-    regulars: frozenset[str] = frozenset()  # labels that come up again
-    dense: bool = False  # nearly every line is a speech, so an odd label is one too
-    hanging: bool = False  # a speech goes on in indented lines
-    wrapped: bool = False  # any line may go on in the next
-    spaced: bool = False  # blank lines mean nothing
-    asides: bool = False  # square brackets hold directions as well as scenes
-
-    def speaker(self, line: str) -> str | None:
-        label, separator, text = line.partition(self.separator)
-        if not separator or len(label) > LONGEST_LABEL or (text[:1].isdigit() and label[-1:].isdigit()):
-            return None
-        doubt = name_doubt(label)
-        if doubt == 0 or (doubt <= 3 and (self.dense or label.strip() in self.regulars)):
-            return label
-        return label if doubt == 1 and label.lstrip()[0].isupper() and len(label.split()) == 2 else None
-
-    def is_bare(self, line: str) -> bool:
-        """Whether a line is a name whose words are still to come."""
-        return bool(self.speaker(line)) and not line.partition(self.separator)[2].strip()
 
 
 def fits(head: list[str]) -> bool:
     """Whether many lines are speeches by people who speak again, as a novel's colons are not."""
-    separator, labels = _labels(_unstamped(head))
+    separator, labels = count_names(unstamped(head))
     starts = [text for text in map(str.strip, head) if text and text[0] not in "[(" and not RULE.match(text)]
     regular = sum(count for count in labels.values() if count > 1)
     if 0 < len(starts) == labels.total() < 12 + 3 * regular and separator in ":：":
@@ -68,8 +32,8 @@ def fits(head: list[str]) -> bool:
 
 
 def read(source: Source) -> Iterator[Row]:
-    habits = _study(source.head)
-    lines = _unstamped(source.body()) if habits.stamped else source.body()
+    habits = study(source.head)
+    lines = unstamped(source.body()) if habits.stamped else source.body()
     if habits.hanging or habits.wrapped:
         lines = _unwrapped(lines, habits)
     opening, skip = True, len(habits.separator)
@@ -92,13 +56,13 @@ def _other(text: str, habits: Habits) -> Iterator[Row]:
         return
     bracketed = text[0] == "[" and bool(_BRACKETED.match(text))
     inner = text[1:].removesuffix("]").strip() if bracketed else text
-    if bracketed and not habits.asides and text[-1] == "]" and not _SOUND.match(inner):
+    if bracketed and not habits.asides and text[-1] == "]" and not SOUND.match(inner):
         yield from [(SCENE, inner)] if not inner.lower().startswith("scene:") else _scene(inner, True)
     elif heading(inner):
         yield from _scene(inner, bracketed)
     elif RULE.match(text) or (habits.spaced and ACT.match(text)):
         yield BREAK, ""
-    elif bracketed and inner.istitle() and not inner.endswith(_ENDS) and not _SOUND.match(inner):
+    elif bracketed and not habits.is_direction(inner) and len(inner) < 60 and name_doubt(inner) <= 1:
         yield SCENE, inner
     else:
         yield ACTION, f"({inner})" if bracketed else text
@@ -108,57 +72,6 @@ def _scene(text: str, bracketed: bool) -> Iterator[Row]:
     place, action = heading(text) or (text, "")
     yield (SCENE, place) if place else (BREAK, "")
     yield ACTION, f"({action})" if action and bracketed else action
-
-
-def _unstamped(lines: Iterable[str]) -> Iterator[str]:
-    return (_STAMP.sub(r"\1", line, count=1) for line in lines)
-
-
-def _labels(lines: Iterable[str]) -> tuple[str, Counter[str]]:
-    """The separator that the most names come before, and those names."""
-    found: dict[str, Counter[str]] = {separator: Counter() for separator in _SEPARATORS}
-    for line in lines:
-        for separator, labels in found.items():
-            label, _, text = line.partition(separator)
-            text = text.strip()
-            if not text or len(label) > LONGEST_LABEL or (label[-1:].isdigit() and text[0].isdigit()):
-                continue
-            doubt = name_doubt(label)
-            if doubt == 0 or (doubt == 1 and text[0] not in "\"“‘'«—"):  # not: Tom said: "Come in."
-                labels[split_label(label)[0].casefold()] += 1
-    return max(found.items(), key=lambda item: item[1].total())
-
-
-def _study(head: list[str]) -> Habits:
-    lines = list(_unstamped(head))
-    separator, labels = _labels(lines)
-    written = Counter(line.partition(separator)[0].strip() for line in lines if separator in line)
-    regulars = frozenset(label for label, n in written.items() if n > 1 and label.casefold() in labels)
-    plain = Habits(separator, regulars=regulars)
-    kinds = "".join("s" if plain.speaker(line) else "p" if line.strip() else " " for line in lines)
-    brackets = [text for text in map(str.strip, lines) if text.startswith("[")]
-    after = [
-        (a, b) for (a, b), kind in zip(pairwise(lines), kinds[1:], strict=False) if kind == "p" and a.strip()
-    ]
-    hanging = any(b[0].isspace() and plain.speaker(a) for a, b in after)
-    cut = sum(not a.rstrip().endswith(_ENDS) and b.lstrip()[0].islower() for a, b in after)
-    narrow = sum(len(line) > 100 for line in lines) <= len(lines) / 50
-    wrapped = narrow and cut > labels.total() / 50
-    gaps = len(re.findall(r"\S +(?=\S)", kinds))
-    between = len(re.findall(r"s +(?=s)", kinds))
-    return Habits(
-        separator,
-        stamped=lines != head,
-        regulars=regulars,
-        dense=kinds.count("p") - len(brackets) <= kinds.count("s") / 10 and not wrapped,
-        hanging=hanging or any(map(plain.is_bare, lines)),
-        wrapped=wrapped,
-        spaced=wrapped
-        or between > 2 * len(re.findall("s(?=s)", kinds))
-        or gaps - between > kinds.count("s") / 5 + 1,
-        asides=2 * sum(text.rstrip("]").endswith((".", "!")) for text in brackets) > len(brackets)
-        or any("[" in line for line, kind in zip(lines, kinds, strict=True) if kind == "s"),
-    )
 
 
 def _unwrapped(lines: Iterable[str], habits: Habits) -> Iterator[str]:

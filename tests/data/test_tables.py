@@ -95,9 +95,9 @@ def test_rows_typed_by_hand(text):
 
 
 def test_line_numbers_that_restart_do_not_shuffle_scenes(read):
-    rows = [[1, scene, number, "Ann", f"{scene}.{number}"] for scene in (1, 2) for number in (1, 2)]
+    rows = [[1, scene, number, "Ann", f"s{scene}n{number}"] for scene in (1, 2) for number in (1, 2)]
     script = read(saved([["episode", "scene", "number", "speaker", "text"], *rows]), "a.csv")
-    assert [line.text for line in script.lines()] == ["1.1", "1.2", "2.1", "2.2"]
+    assert [line.text for line in script.lines()] == ["s1n1", "s1n2", "s2n1", "s2n2"]
 
 
 def test_a_text_column_alone_is_prose(text):
@@ -125,7 +125,8 @@ def test_unclear_columns_are_named_with_the_option(read, text):
     [
         {"messages": [{"role": "System", "content": "Be kind."}, {"role": "user", "content": "Hi."},
                       {"role": "assistant", "content": [{"type": "text", "text": "Hello."}]}]},
-        {"id": 1, "conversations": [{"from": "user", "value": "Hi."}, {"from": "assistant", "value": "Hello."}]},
+        {"id": 1, "conversations": [{"from": "user", "value": "Hi."},
+                                    {"from": "assistant", "value": "Hello."}]},
         {"prompt": "Hi.", "completion": "Hello."},
     ],
 )  # fmt: skip
