@@ -4,16 +4,15 @@ Each head holds a 64 x 64 memory that fades at a rate set by the input, so the s
 however much has been read. A state is a flat list of tensors, each with the batch first.
 """
 
-import math
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from models.kernels import Dropout, Linear, blend, linear, rms, working
+
 HEAD = 64  # width of one head; its memory is a HEAD x HEAD matrix
 TAPS = 4  # length of the causal convolution
-CHUNK = 128  # steps of the recurrence that are computed as one matrix product
-EPSILON = 1e-6
+CHUNK = 64  # steps of the recurrence that are computed as one matrix product
 
 State = list[Tensor]
 
@@ -26,12 +25,8 @@ class Recurrent(nn.Module):
         raise NotImplementedError
 
     def forward(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
-        """Reads tokens (B, T); gives the logits (B, T, vocabulary) of what follows each, and the next state."""
+        """Reads tokens (B, T); gives the logits (B, T, vocabulary) that follow each, and the next state."""
         raise NotImplementedError
-
-
-def rms(x: Tensor) -> Tensor:
-    return F.rms_norm(x, x.shape[-1:], eps=EPSILON)
 
 
 class Memory(nn.Module):
@@ -40,10 +35,10 @@ class Memory(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.heads = width // HEAD
-        self.inp = nn.Linear(width, 4 * width, bias=False)
+        self.inp = Linear(width, 4 * width)
         self.gates = nn.Linear(width, 2 * self.heads)
         self.conv = nn.Parameter(torch.randn(3 * width, TAPS) * 0.25 + torch.tensor([0, 0, 0.25, 0.5]))
-        self.out = nn.Linear(width, width, bias=False)
+        self.out = Linear(width, width)
         for weight in (self.out.weight, self.gates.weight, self.gates.bias):
             nn.init.zeros_(weight)
         self.gates.bias.data[: self.heads] = torch.linspace(1, 6, self.heads)  # from quick to slow to forget
@@ -60,50 +55,51 @@ class Memory(nn.Module):
 
     def convolve(self, x: Tensor, recent: Tensor) -> tuple[Tensor, Tensor]:
         """Blends each channel of x (B, T, C) with its last few values; `recent` holds those before x."""
-        steps, taps = x.shape[1], self.conv.T.to(x.dtype).contiguous()
         seen = torch.cat([recent.to(x.dtype), x], 1)
-        blend = seen[:, :steps] * taps[0]
-        for tap in range(1, TAPS):
-            blend = torch.addcmul(blend, seen[:, tap : tap + steps], taps[tap])
-        return F.silu(blend), seen[:, steps:].float()
+        return F.silu(blend(seen, self.conv.T.to(x.dtype).contiguous())), seen[:, x.shape[1] :].float()
 
     def recur(
         self, q: Tensor, k: Tensor, v: Tensor, log_keep: Tensor, memory: Tensor
     ) -> tuple[Tensor, Tensor]:
         """For each step: memory = keep * memory + outer(k, v); output = q @ memory / HEAD."""
-        outputs = []
-        chunks = (t.transpose(1, 2).split(CHUNK, 2) for t in (q / HEAD, k, v, log_keep))  # (B, heads, T, ...)
+        outputs, kind = [], v.dtype
+        chunks = (t.transpose(1, 2).split(CHUNK, 2) for t in (q, k, v, log_keep))  # (B, heads, T, ...)
         for q, k, v, log_keep in zip(*chunks, strict=True):
+            q, k, v = q.contiguous(), k.contiguous(), v.contiguous()
             age = log_keep.cumsum(-1)[..., None]
-            future = torch.ones(q.shape[2], q.shape[2], dtype=torch.bool, device=q.device).triu(1)
-            fade = (age - age.mT).masked_fill(future, -math.inf).exp()
-            outputs.append((q * age.exp()) @ memory + ((q @ k.mT) * fade) @ v)
+            past = v.new_full((q.shape[2], q.shape[2]), 1 / HEAD).tril()
+            fade = F.hardtanh((age - age.mT).to(kind), -60, 0).exp() * past
+            outputs.append(
+                torch.addcmul(((q @ k.mT) * fade) @ v, q @ memory, (age.exp() / HEAD).to(kind)).transpose(
+                    1, 2
+                )
+            )
             last = age[:, :, -1:]
-            memory = memory * last.exp() + (k * (last - age).exp()).mT @ v
-        return torch.cat(outputs, 2).transpose(1, 2), memory.float()
+            memory = memory * last.exp() + (k * (last - age).exp().to(kind)).mT @ v
+        return torch.cat(outputs, 1), memory.float()
 
 
 class Block(nn.Module):
     def __init__(self, width: int, expand: int, dropout: float) -> None:
         super().__init__()
         self.mix = Memory(width)
-        self.up = nn.Linear(width, expand * width, bias=False)
-        self.down = nn.Linear(expand * width, width, bias=False)
-        self.drop = nn.Dropout(dropout)
+        self.up = Linear(width, expand * width)
+        self.down = Linear(expand * width, width)
+        self.drop = Dropout(dropout)
         nn.init.zeros_(self.down.weight)
 
     def forward(self, x: Tensor, recent: Tensor, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         read, recent, memory = self.mix(rms(x), recent, memory)
         x = x + self.drop(read)
         hidden = F.relu(self.up(rms(x)))
-        return x + self.drop(self.down(hidden * hidden)), recent, memory
+        return x + self.drop(self.down(hidden.square())), recent, memory
 
 
 class TiedEmbedding(nn.Embedding):
     """One table that turns tokens into vectors, and vectors back into logits."""
 
     def logits(self, x: Tensor) -> Tensor:
-        return F.linear(x, self.weight)
+        return linear(x, self.weight)
 
 
 class Network(Recurrent):
@@ -113,7 +109,7 @@ class Network(Recurrent):
         self.embed = TiedEmbedding(vocabulary, width)
         self.blocks = nn.ModuleList(Block(width, expand, dropout) for _ in range(layers))
         self.gain = nn.Parameter(torch.ones(width))
-        self.drop = nn.Dropout(dropout)
+        self.drop = Dropout(dropout)
         nn.init.normal_(self.embed.weight, std=0.02)
 
     def blank(self, rows: int) -> State:
@@ -121,8 +117,8 @@ class Network(Recurrent):
         return [self.gain.new_zeros(shape) for _ in self.blocks for shape in shapes]
 
     def forward(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
-        x, after = self.drop(rms(self.embed(tokens))), []
+        x, after = self.drop(rms(working(self.embed(tokens)))), []
         for block, recent, memory in zip(self.blocks, state[::2], state[1::2], strict=True):
             x, recent, memory = block(x, recent, memory)
             after += [recent, memory]
-        return self.embed.logits(self.drop(rms(x) * self.gain)), after
+        return self.embed.logits(self.drop(rms(x) * working(self.gain))), after

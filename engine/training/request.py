@@ -1,0 +1,78 @@
+"""What a user asked `train`, /corpus or /retrain for."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from data.options import ReadOptions
+from data.problem import Problem
+from engine.home import stored_name
+
+LIMITS = {"minutes": 100_000, "epochs": 100_000, "steps": 10**9, "batch": 4096}
+
+
+@dataclass(frozen=True)
+class TrainRequest:
+    paths: tuple[Path, ...] = ()  # none means the text stored with the corpus
+    name: str | None = None  # by default, that of the first path
+    base: str | None = None  # the corpus to start from
+    replace: bool = False  # whether a corpus of this name is to be trained further
+    scratch: bool = False
+    minutes: float | None = None
+    epochs: float | None = None
+    steps: int | None = None
+    valid: Path | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    seed: int = 0
+    batch: int | None = None  # rows in each process
+    device: str | None = None
+    fp32: bool = False
+    resume: bool = False
+    restart: bool = False
+
+    def __post_init__(self) -> None:
+        for option, most in LIMITS.items():
+            if (value := getattr(self, option)) is not None and not 0 < value <= most:
+                raise Problem(f"--{option} must be above 0 and at most {most:,}.")
+        if not 0 <= self.seed < 2**63:
+            raise Problem("--seed must be a whole number from 0 to 2^63 - 1.")
+        for options in (
+            {"--minutes": self.minutes, "--epochs": self.epochs, "--steps": self.steps},
+            {"--from": self.base, "--scratch": self.scratch},
+            {"--resume": self.resume, "--restart": self.restart},
+        ):
+            if len(given := [flag for flag, value in options.items() if value]) > 1:
+                raise Problem(f"Give only one of {' and '.join(given)}.")
+
+    @property
+    def corpus(self) -> str:
+        """The name under which the result is stored."""
+        if self.name is not None:
+            return stored_name(self.name)
+        if not self.paths:
+            raise Problem("Give a file or folder to learn, or --name with --resume.")
+        stem = re.sub(r"(\.\w{1,8})?(\.gz|\.xz)?$", "", self.paths[0].resolve().name, flags=re.IGNORECASE)
+        return stored_name(re.sub(r"\W+", "-", stem)[:60].strip("-") or "corpus")
+
+    @property
+    def start(self) -> str | None:
+        """The corpus whose weights the user chose to start from."""
+        if self.base is not None:
+            return stored_name(self.base)
+        return self.corpus if self.replace and not self.scratch else None
+
+    @property
+    def has_budget(self) -> bool:
+        return bool(self.minutes or self.epochs or self.steps)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), default=str)
+
+    @classmethod
+    def from_json(cls, text: str) -> "TrainRequest":
+        fields = json.loads(text)
+        fields["paths"] = tuple(map(Path, fields["paths"]))
+        fields["valid"] = fields["valid"] and Path(fields["valid"])
+        fields["reading"] = ReadOptions(**fields["reading"])
+        return cls(**fields)

@@ -1,0 +1,151 @@
+"""One run of training, from a request to a stored corpus."""
+
+import shutil
+import time
+from contextlib import ExitStack
+from threading import Event
+
+import torch
+
+from data.problem import Problem
+from data.script import printable
+from engine.training.events import TRAINING, Note, Progress, Report, Sample, Tell
+from engine.training.finishing import finish
+from engine.training.preparing import Record, damaged_run, prepare, read_record
+from engine.training.request import TrainRequest
+from engine.training.workspace import Workspace, writing
+from models.network import Recurrent
+from models.tokenizer import TOKENIZERS, Tokenizer
+from models.training.batches import Passages
+from models.training.checkpoint import load_checkpoint, save_checkpoint
+from models.training.devices import Device, open_device
+from models.training.loop import Trainer
+from models.training.probes import sample, total_nats
+from models.training.token_file import map_tokens
+from models.weights import load_weights, make_network
+
+JUDGED_CHARACTERS = 50_000  # of a long --valid text, while training; the final figure is on all of it
+SAMPLE_TOKENS = 40
+WORK_A_SAVE = 50  # times as long as a checkpoint takes to write
+COMPILE_SECONDS = 300  # a shorter run on a GPU does not win back the time that compiling takes
+
+
+def run_training(request: TrainRequest, tell: Tell, stop: Event, samples: bool = False) -> Report | None:
+    """Setting `stop` ends the run at a checkpoint. Under torchrun only the first process has a report."""
+    started, workspace = time.monotonic(), Workspace(request.corpus)
+    with writing("make room or mend that, then run it again; no corpus was changed"), ExitStack() as stack:
+        try:
+            device = stack.enter_context(open_device(request.device, bf16=not request.fp32))
+        except ValueError as error:
+            raise Problem(str(error)) from error
+        if device.rank == 0:
+            stack.enter_context(workspace.locked())
+            _prepare(request, workspace, device, tell)
+        device.agree(0)
+        if not workspace.record.exists():
+            raise Problem("Every machine must see the same SIMPSONS_REPL_HOME; put it on a shared disk.")
+        run = Run(workspace, read_record(workspace), device, tell if device.rank == 0 else lambda _: None)
+        finished = run.train(stop, samples and device.rank == 0, time.monotonic() - started)
+        if device.rank:
+            return None
+        history = run.trainer.history
+        if not finished:
+            summary = f"Stopped at step {history.steps:,}; `train --name {workspace.name} --resume` goes on."
+            return Report(workspace.name, False, summary, True, history.steps, history.seconds)
+        run.trainer.keep_best()
+        network, record = run.trainer.network, run.record
+        del run  # frees the optimiser, and the token file, which Windows cannot delete while it is mapped
+        return finish(workspace, record, network, history, tell)
+
+
+def _prepare(request: TrainRequest, workspace: Workspace, device: Device, tell: Tell) -> None:
+    try:
+        prepare(request, workspace, device.speed, device.processes, tell)
+    finally:
+        if not workspace.record.exists():
+            shutil.rmtree(workspace.folder, ignore_errors=True)
+
+
+class Run:
+    def __init__(self, workspace: Workspace, record: Record, device: Device, tell: Tell) -> None:
+        self.workspace, self.record, self.device, self.tell = workspace, record, device, tell
+        try:
+            self.tokenizer: Tokenizer = TOKENIZERS[record.plan.tokenizer](workspace.tokenizer.read_bytes())
+            held_out = workspace.held_out.read_bytes().decode()
+            self.held_out = self.tokenizer.encode("\n" + held_out[:JUDGED_CHARACTERS])
+            self.trainer = self._make_trainer()
+            if workspace.checkpoint.exists():
+                load_checkpoint(self.trainer, workspace.checkpoint)
+                tell(Note(f"Going on from step {self.trainer.history.steps:,}."))
+        except MemoryError:
+            raise
+        except Exception as error:  # each library has its own for a damaged file
+            raise damaged_run(workspace) from error
+
+    def _make_trainer(self) -> Trainer:
+        plan, seed, device = self.record.plan, self.record.seed, self.device
+        torch.manual_seed(seed)
+        network = make_network(plan.network, dropout=plan.dropout)
+        if self.workspace.start.exists():
+            load_weights(network, self.workspace.start)
+        for name, weight in network.named_parameters():
+            weight.requires_grad_(not name.startswith(tuple(plan.frozen)))
+        tokens = map_tokens(self.workspace.tokens, plan.network["vocabulary"])
+        batches = Passages(tokens, plan.rows * device.processes, plan.window, seed)
+        trainer = Trainer(network, batches, plan.optimising, device, seed=seed)
+        budget = self.record.budget
+        if device.place.type == "cuda" and (budget.seconds or (budget.steps or 0) / 20) >= COMPILE_SECONDS:
+            trainer.compile()
+        return trainer
+
+    def train(self, stop: Event, samples: bool, preparation: float) -> bool:
+        """Whether it reached the end of the budget, towards which a short preparation counts."""
+        history, resume = self.trainer.history, f"`train --name {self.workspace.name} --resume` goes on"
+        if not history.steps:
+            history.seconds = self.device.agree(min(preparation, (self.record.budget.seconds or 0) / 4))[0]
+        self.tell(Note(f"{self.record.tokens:,} tokens to learn, on {self.device}."))
+        self.tell(Progress(TRAINING, history.share))
+        try:
+            return self._fit(stop, samples)
+        except FloatingPointError as error:
+            raise Problem(
+                f"Training diverged ({error} by step {history.steps:,}), so no corpus was changed; "
+                "try --restart with --fp32 or another --seed."
+            ) from error
+        except RuntimeError as error:  # torch's type for a lost process, a full GPU and the like
+            cause = str(error).partition("\n")[0].rpartition("] ")[2][:160]
+            raise Problem(f"Training failed ({cause}); {resume} from the last checkpoint.") from error
+
+    def _fit(self, stop: Event, samples: bool) -> bool:
+        trainer, history = self.trainer, self.trainer.history
+        first_share, first_seconds = history.share, history.seconds
+        next_save, next_sample, checks = history.seconds + 2, history.seconds + 2, 1
+        epoch = self.record.steps_an_epoch(self.device.processes)
+        for _ in trainer.fit(self.record.budget, self._judge, epoch):
+            gained, spent = history.share - first_share, history.seconds - first_seconds
+            left = (1 - history.share) * spent / gained if gained > 0 else None
+            self.tell(Progress(TRAINING, history.share, history.loss, left, history.checks[-1][1]))
+            if (
+                samples
+                and len(history.checks) > checks
+                and (history.seconds > next_sample or history.share == 1)
+            ):
+                next_sample, checks = history.seconds + 10, len(history.checks)
+                self._show_sample()
+            stopping, saving = self.device.agree(stop.is_set(), history.seconds >= next_save)
+            if (stopping or saving) and history.share < 1:
+                before = time.monotonic()
+                save_checkpoint(trainer, self.workspace.checkpoint)
+                next_save = history.seconds + max(2, WORK_A_SAVE * (time.monotonic() - before))
+                if stopping:
+                    return False
+        return True
+
+    def _judge(self, network: Recurrent) -> float:
+        return total_nats(network, self.held_out) / max(1, len(self.held_out) - 1)
+
+    def _show_sample(self) -> None:
+        steps = self.trainer.history.steps
+        tokens = sample(self.trainer.network, self.tokenizer.encode("\n"), SAMPLE_TOKENS, steps)
+        written = b"".join(self.tokenizer.pieces[token] for token in tokens).decode(errors="ignore")
+        self.tell(Sample(steps, printable(self.tokenizer.join("", written)).strip()))

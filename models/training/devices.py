@@ -1,0 +1,103 @@
+"""Where training runs: the device, its precision, and this process's place among torchrun's."""
+
+import ctypes
+import math
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+import torch.distributed as distributed
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Device:
+    place: torch.device
+    bf16: bool
+    rank: int = 0
+    processes: int = 1
+
+    @property
+    def speed(self) -> float:
+        """A rough guess, in Zen 5 cores that use bf16. It is not timed, so that one seed gives one result."""
+        if self.place.type != "cpu":
+            return 40 if self.place.type == "cuda" else 4
+        return math.pow(torch.get_num_threads(), 0.8) * (1 if self.bf16 else 0.4)
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.place.type, torch.bfloat16, enabled=self.bf16)
+
+    def put(self, tensor: Tensor) -> Tensor:
+        """Copies to the device, without waiting for a GPU's queue."""
+        if self.place.type == "cuda":
+            return tensor.pin_memory().to(self.place, non_blocking=True)
+        return tensor.to(self.place)
+
+    def agree(self, *values: float) -> list[float]:
+        """The first process's values, so that all take the same branch. It waits for that process."""
+        if self.processes == 1:
+            return list(values)
+        shared = torch.tensor(values, dtype=torch.float64)
+        distributed.broadcast(shared, 0)
+        return shared.tolist()
+
+    def gather(self, rows: Tensor) -> Tensor:
+        """Every process's rows, in order, on the CPU."""
+        rows = rows.cpu().contiguous()
+        if self.processes == 1:
+            return rows
+        parts = [torch.empty_like(rows) for _ in range(self.processes)]
+        distributed.all_gather(parts, rows)
+        return torch.cat(parts)
+
+    def __str__(self) -> str:
+        many = f" in {self.processes} processes" if self.processes > 1 else ""
+        return f"{self.place.type}, {'bf16' if self.bf16 else 'fp32'}{many}"
+
+
+@contextmanager
+def open_device(name: str | None = None, bf16: bool = True) -> Iterator[Device]:
+    """The named device or the best one, joined to torchrun's other processes. ValueError if it is absent."""
+    rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    place = _find(name, processes)
+    if place.type == "cuda":
+        torch.cuda.set_device(place)
+    torch.set_flush_denormal(True)  # faded memories underflow, and x86 is slow on such numbers
+    _keep_freed_memory()
+    if processes > 1:
+        distributed.init_process_group("cpu:gloo,cuda:nccl" if place.type == "cuda" else "gloo")
+    try:
+        yield Device(place, bf16 and _has_bf16(place), rank, processes)
+    finally:
+        torch.set_flush_denormal(False)
+        if processes > 1:
+            distributed.destroy_process_group()
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back at once, and faulting them in again takes a third of each step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, libc = -1, -4, ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**30)
+        libc.mallopt(mmap_max, 0)
+
+
+def _find(name: str | None, processes: int) -> torch.device:
+    cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    apple = ["mps"] if torch.backends.mps.is_available() and processes == 1 else []
+    present = [*(["cuda"] if cards else []), *cards, *apple, "cpu"]
+    name = present[0] if name in (None, "auto") else str(name).lower()
+    if name not in present:
+        raise ValueError(f"There is no device '{name}' here; choose from {', '.join(present)}.")
+    return torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if name == "cuda" else name)
+
+
+def _has_bf16(place: torch.device) -> bool:
+    """Emulated bf16 is hundreds of times slower than fp32, so only x86's own instructions count on a CPU."""
+    if place.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    native = place.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return bool(native and torch.ops.mkldnn._is_mkldnn_bf16_supported())

@@ -1,0 +1,145 @@
+"""The training loop. Everything that differs between uses is passed in.
+
+A step depends only on the weights, the optimiser's state, the hidden state, the step's number and the share
+of the budget spent. A checkpoint holds those, so a run with a budget in steps resumes to the bit.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from models.kernels import Dropout, cross_entropy
+from models.network import Recurrent, State
+from models.training.batches import Batches
+from models.training.devices import Device
+from models.training.optimiser import Optimiser
+from models.training.settings import Budget, Optimising
+
+CHECKS = 6  # of the held-out loss, evenly spread
+SECONDS_A_REPORT = 0.2  # reading the loss waits for a GPU, so it is not read at every step
+
+Objective = Callable[[Tensor, Tensor], Tensor]  # from logits (B, T, vocabulary) and tokens (B, T + 1)
+Judge = Callable[[Recurrent], float]  # the held-out loss
+
+
+def next_token(logits: Tensor, tokens: Tensor) -> Tensor:
+    return cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten())
+
+
+@dataclass
+class History:
+    steps: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    share: float = 0
+    loss: float | None = None  # of recent batches
+    checks: list[tuple[int, float]] = field(default_factory=list)  # step, held-out loss
+
+    @property
+    def best(self) -> tuple[int, float]:
+        return min(self.checks, key=lambda check: check[1])
+
+
+class Trainer:
+    """Trains the parameters that require gradients."""
+
+    def __init__(
+        self,
+        network: Recurrent,
+        batches: Batches,
+        optimising: Optimising,
+        device: Device,
+        objective: Objective = next_token,
+        seed: int = 0,
+    ) -> None:
+        self.network, self.batches, self.objective = network.to(device.place), batches, objective
+        self.device, self.seed = device, seed
+        self.optimiser = Optimiser(network, optimising, device.bf16)
+        self.history = History()
+        self.state: State = []
+        self.best: dict[str, Tensor] = {}
+        self.forward: Callable[[Tensor, State], tuple[Tensor, State]] = network
+        for module in network.modules():
+            if isinstance(module, Dropout):
+                module.part = device.rank
+        if device.processes > 1:
+            self.forward = torch.nn.parallel.DistributedDataParallel(network)
+
+    def compile(self) -> None:
+        self.forward, self.objective = torch.compile(self.forward), torch.compile(self.objective)
+
+    def step(self, share: float) -> Tensor:
+        """Learns from one batch and gives its loss, without waiting for a GPU."""
+        device, history = self.device, self.history
+        batch = self.batches(history.steps, share)
+        tokens, fresh = (
+            device.put(t.chunk(device.processes)[device.rank]) for t in (batch.tokens, batch.fresh)
+        )
+        reseed = torch.default_generator.manual_seed if device.place.type == "cpu" else torch.manual_seed
+        reseed(hash((self.seed, history.steps)))
+        state = self.state or self.network.blank(len(tokens))
+        if batch.fresh.any():
+            state = [part.masked_fill(fresh.view(-1, *[1] * (part.ndim - 1)), 0) for part in state]
+        with device.autocast():
+            logits, state = self.forward(tokens[:, :-1], state)
+            loss = self.objective(logits, tokens)
+        del logits
+        torch.autograd.backward(loss)
+        self.optimiser.step(self.optimiser.settings.pace(history.steps, share))
+        self.state = [part.detach() for part in state]
+        history.steps += 1
+        history.tokens += batch.tokens[:, 1:].numel()
+        return loss.detach()
+
+    def fit(self, budget: Budget, judge: Judge, epoch: float = math.inf) -> Iterator[History]:
+        """Trains to the end of the budget, pausing a few times a second, when the caller may save or stop.
+
+        `epoch` is the steps in one pass over the text. FloatingPointError if the loss stops being a number.
+        """
+        history = self.history
+        started = time.monotonic() - history.seconds
+        self.network.train()
+        if not history.checks:
+            self._check(judge)
+        history.share = budget.share(history.steps, history.seconds)
+        while history.share < 1:
+            losses, due, pause = [], False, history.seconds + SECONDS_A_REPORT
+            while not due and history.seconds < pause:
+                before = _checks_due(history, epoch)
+                losses.append(self.step(history.share))
+                [history.seconds] = self.device.agree(time.monotonic() - started)
+                history.share = budget.share(history.steps, history.seconds)
+                due = _checks_due(history, epoch) != before
+            loss = _finite(self.device.gather(torch.stack(losses)).mean().item())
+            history.loss = loss if history.loss is None else 0.7 * history.loss + 0.3 * loss
+            if due:
+                self._check(judge)
+            yield history
+
+    def keep_best(self) -> None:
+        """Puts the weights of the best check back into the network."""
+        self.network.load_state_dict(self.best, strict=False)
+
+    def _check(self, judge: Judge) -> None:
+        self.network.eval()
+        with torch.no_grad(), self.device.autocast():
+            [loss] = self.device.agree(judge(self.network))
+        self.network.train()
+        self.history.checks.append((self.history.steps, _finite(loss)))
+        if self.history.best[0] == self.history.steps:
+            self.best = {name: w.detach().to("cpu", copy=True) for name, w in self.optimiser.weights.items()}
+
+
+def _checks_due(history: History, epoch: float) -> tuple[int, int]:
+    """Changes when a check is due. A small text is memorised early, so epochs 1, 2, 4... are checked too."""
+    return int(history.share * CHECKS), int(history.steps / epoch).bit_length()
+
+
+def _finite(loss: float) -> float:
+    if not math.isfinite(loss):
+        raise FloatingPointError(f"the loss became {loss}")
+    return loss

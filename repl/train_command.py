@@ -1,0 +1,91 @@
+"""`train`, and the same options as /corpus and /retrain take them."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from repl import read_options
+
+if TYPE_CHECKING:
+    from engine.training.request import TrainRequest
+
+FIGURES = ("name", "steps", "seconds", "tokens_per_second", "valid_bits_per_byte", "copied_share", "stored")
+
+
+def _option(flag: str, metavar: str | None, help: str, panel: str | None = None) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help, show_default=False, rich_help_panel=panel)
+
+
+def train(
+    context: typer.Context,
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="PATH...", help="Files, folders or archives.", show_default=False),
+    ] = None,
+    name: Annotated[
+        str | None, _option("--name", "NAME", "The new corpus. Default: the file's name.")
+    ] = None,
+    minutes: Annotated[
+        float | None, _option("--minutes", "M", "Default: 2, or less for a short text.", "Length")
+    ] = None,
+    epochs: Annotated[float | None, _option("--epochs", "N", "Passes over the text.", "Length")] = None,
+    steps: Annotated[int | None, _option("--steps", "N", "Updates of the weights.", "Length")] = None,
+    base: Annotated[str | None, _option("--from", "CORPUS", "Fine-tune this corpus's model.")] = None,
+    scratch: Annotated[bool, _option("--scratch", None, "Train a new tokenizer and network.")] = False,
+    valid: Annotated[
+        Path | None, _option("--valid", "PATH", "Held-out text. Default: a passage from the middle.")
+    ] = None,
+    seed: Annotated[int, _option("--seed", "N", "The random seed. Default: 0.")] = 0,
+    batch: Annotated[
+        int | None, _option("--batch", "N", "Rows in a step, in each process.", "Hardware")
+    ] = None,
+    device: Annotated[
+        str | None, _option("--device", "D", "cpu, cuda, cuda:N or mps. Default: the best.", "Hardware")
+    ] = None,
+    fp32: Annotated[bool, _option("--fp32", None, "Do not use bf16.", "Hardware")] = False,
+    resume: Annotated[bool, _option("--resume", None, "Go on with this name's unfinished run.")] = False,
+    restart: Annotated[bool, _option("--restart", None, "Discard this name's unfinished run.")] = False,
+    format: read_options.Format = None,
+    encoding: read_options.Encoding = None,
+    speaker_column: read_options.SpeakerColumn = None,
+    text_column: read_options.TextColumn = None,
+    scene_column: read_options.SceneColumn = None,
+    episode_column: read_options.EpisodeColumn = None,
+    order_column: read_options.OrderColumn = None,
+    as_json: Annotated[bool, _option("--json", None, "End with the figures as one JSON object.")] = False,
+) -> None:
+    """Learn a script or book, and store it as a corpus to chat with."""
+    from repl.train_view import watch_training
+
+    report = watch_training(_request(context.params))
+    if report and as_json:
+        print(json.dumps({figure: getattr(report, figure) for figure in FIGURES}))
+    if report and report.stopped:
+        raise typer.Exit(130)
+
+
+def parse_request(arguments: list[str]) -> "TrainRequest":
+    from data.problem import Problem
+
+    app = typer.Typer(add_completion=False)
+    app.command(add_help_option=False)(train)
+    try:
+        context = typer.main.get_command(app).make_context("train", list(arguments))
+    except typer.TyperException as error:
+        raise Problem(f"{error.format_message().rstrip('.')}; `train --help` lists the options.") from error
+    return _request(context.params)
+
+
+def _request(options: dict[str, Any]) -> "TrainRequest":
+    from dataclasses import fields
+
+    from data.options import ReadOptions
+    from engine.training.request import TrainRequest
+
+    given = {field.name: options[field.name] for field in fields(TrainRequest) if field.name in options}
+    given["paths"] = tuple(Path(path).expanduser() for path in options["paths"] or ())
+    given["valid"] = options["valid"] and Path(options["valid"]).expanduser()
+    reading = ReadOptions(**{field.name: options[field.name] for field in fields(ReadOptions)})
+    return TrainRequest(**given, reading=reading)
