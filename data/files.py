@@ -103,6 +103,6 @@ def mend(text: str) -> str:
     """With \\n for every line end, and the punctuation that old Windows text left in the C1 range."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if text.isascii():
+    if text.isascii() or b"\xc2" not in text.encode(errors="ignore"):  # far quicker than the pattern
         return text
     return _C1.sub(lambda c1: c1[0].encode("latin_1").decode("cp1252", "ignore"), text)

@@ -14,6 +14,7 @@ LONGEST_NAME = 60
 LONGEST_LABEL = 160  # a name and its direction
 MOST_WORDS = 8
 
+_PLAIN = re.compile(r"[A-Z][a-z']*\.?(?: [A-Za-z#\d][a-z\d']*\.?)*")
 _ASIDE = re.compile(r"[(\[（]([^()\[\]（）]*+(?=[)\]）])|[^()\[\]（）]{0,20}$)[)\]）]?")
 _MARKS = re.compile(
     r"\b(?:cont(?:['’]?d|inued|inuing)?|v[./]? ?o|o[./]? ?[sc]|voice[- ]?over|off[- ]?screen)\b\.?"
@@ -26,6 +27,8 @@ _PUNCTUATION = re.compile(r"[ -%'-.:-@\[-`{-~’]")
 
 def split_label(label: str) -> tuple[str, str]:
     """A label's name, and what it adds to the speech: `HOMER_(CONT'D)(SAD)` gives HOMER and `(SAD) `."""
+    if _PLAIN.fullmatch(label):
+        return label, ""
     label = " ".join(printable(label).replace("_", " ").split())
     colon = _ASIDE.sub(lambda aside: " " * len(aside[0]), label).find(":")
     label, said = (label, "") if colon < 0 else (label[:colon], label[colon + 1 :])
@@ -51,29 +54,39 @@ def name_doubt(label: str) -> int:
 
 
 def as_name(name: str) -> str:
-    """Any name cut down to one that script text can hold."""
+    """A name cut down to one that script text can hold, or nothing if it is no name."""
     if name_doubt(name) <= 3:
         return name
     words = _NOT_IN_NAME.sub(lambda found: found[0][0] if found[0][0].isalpha() else " ", name).split()
-    return " ".join(word[0].upper() + word[1:] for word in words[:MOST_WORDS])[:LONGEST_NAME].strip()
+    name = " ".join(word[0].upper() + word[1:] for word in words[:MOST_WORDS])[:LONGEST_NAME].strip()
+    return "" if PARTS.match(name) else name
 
 
 def spellings(counts: Mapping[str, int]) -> dict[str, str]:
     """For each name as it was written, the one spelling of that speaker."""
     groups: dict[str, list[str]] = {}
-    for name in sorted(counts, key=lambda name: (name.isupper() or name.islower(), -counts[name])):
+    for name in sorted(counts, key=lambda name: (_one_case(name), -counts[name])):
         key = _PUNCTUATION.sub("", unicodedata.normalize("NFKC", name).casefold())
         groups.setdefault(key or name, []).append(name)
-    total = sum(counts.values())
+    totals = Counter({names[0]: sum(counts[name] for name in names) for names in groups.values()})
+    total = totals.total()
     shouting = 2 * sum(count for name, count in counts.items() if name.isupper()) > total
-    leads = [name for name, count in Counter(counts).most_common(30) if 100 * count > total and " " in name]
+    leads = [name for name, count in totals.most_common(30) if 100 * count > total and not name.isupper()]
     chosen = {}
     for names in groups.values():
         best = names[0]
-        full = [lead for lead in leads if lead.split()[0].upper() == best and not lead.isupper()]
-        if len(full) == 1 and not shouting and counts[full[0]] > counts[best]:
-            best = full[0]  # a stray HOMER among the lines of Homer Simpson
-        elif best.islower() or (best.isupper() and (shouting or len(best) > 3)):
-            best = natural_case(best) if best.isupper() else best.title().replace("'S", "'s")
+        if best.islower():
+            best = best.title().replace("'S", "'s")
+        elif best.isupper():
+            full = [lead for lead in leads if lead.split()[0].upper() == best and totals[lead] > totals[best]]
+            if len(full) == 1 and not shouting:
+                best = full[0]  # a stray HOMER among the lines of Homer Simpson
+            elif shouting or len(best) > 3:
+                best = natural_case(best)
         chosen.update(dict.fromkeys(names, best))
     return chosen
+
+
+def _one_case(name: str) -> bool:
+    """Whether a spelling says nothing of its usual capitals, as initials such as T.J. do."""
+    return name.islower() or (name.isupper() and name.count(".") < 2)

@@ -1,5 +1,6 @@
 """A script's figures, for `inspect`."""
 
+import io
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -8,7 +9,10 @@ from itertools import compress
 from data.source import BREAK, SCENE
 from data.spool import Script
 
+_STOPS = b'!"#$%&()*+,./:;<=>?@[\\]^_`{|}~'
+_PLAIN = bytes.maketrans(_STOPS, b" " * len(_STOPS))
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")  # kana and Han, where a character counts as a word
+_UNSPACED_LEADS = range(0xE3, 0xEA)  # their first bytes in UTF-8
 _UNSPACED_STOPS = re.compile(r"[\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f“”]")
 
 
@@ -24,22 +28,24 @@ class Summary:
 
 def summarize(script: Script) -> Summary:
     lines = breaks = words = characters = 0
-    seen: set[str] = set()
+    seen: set[bytes] = set()
     for labels, text in script.blocks:
         if script.places:
             text = "\n".join(compress(text.split("\n"), map(SCENE.__ne__, labels)))
         breaks += labels.count(BREAK)
         lines += len(labels) or sum(map(bool, text.splitlines()))
         characters += len(text) - text.count("\n")
-        if not text.isascii() and (unspaced := _UNSPACED.findall(text)):
-            words += len(unspaced)
-            seen.update(unspaced)
-            text = _UNSPACED_STOPS.sub(" ", _UNSPACED.sub(" ", text))
-        found = text.split()
-        words += len(found)
-        seen.update(found)
-    marks = "".join(mark for mark in set("".join(seen)) if unicodedata.category(mark)[0] in "PS")
-    unique = {word.strip(marks).lower() for word in seen} - {""}
+        data = text.encode(errors="replace")  # bytes split and hash in half the time
+        if any(lead in data for lead in _UNSPACED_LEADS):
+            data = _UNSPACED.sub(r" \g<0> ", _UNSPACED_STOPS.sub(" ", text)).encode(errors="replace")
+        file = io.BytesIO(data.translate(_PLAIN).lower())
+        while found := (file.read(2**14) + file.readline()):  # few enough words to stay in the cache
+            split = found.split()
+            words += len(split)
+            seen.update(split)
+    spelled = b" ".join(seen).decode().lower()
+    marks = "".join(mark for mark in set(spelled) if unicodedata.category(mark)[0] in "PS")
+    unique = {word.strip(marks) for word in spelled.split()} - {""}
     speeches, headings = sum(script.speakers.values()), sum(script.places.values())
     # A script that names no places has its scenes between blank lines.
     scenes = headings or (breaks + 1 if speeches and breaks else 0)

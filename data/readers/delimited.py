@@ -3,7 +3,8 @@
 import csv
 from collections import Counter, deque
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import dataclass
+from itertools import compress, islice
 
 from data.limits import MOST_LINE_CHARS
 from data.options import ReadOptions
@@ -31,13 +32,20 @@ def read(source: Source) -> Iterator[Row]:
     separator = header_separator(head, source.options) or max(
         _SEPARATORS, key=lambda one: _evenness(head, one)
     )
-    sample = list(csv.reader((line + "\n" for line in head), delimiter=separator, skipinitialspace=True))
+    reader = csv.reader((line + "\n" for line in source.lines()), delimiter=separator, skipinitialspace=True)
+    try:
+        sample = list(islice(reader, table.SAMPLE_ROWS))
+    except csv.Error as error:
+        raise Problem(
+            f"{source.name} has a cell that never ends; look for a stray quote near its top."
+        ) from error
     if not any(map(any, sample)):
         return iter(())
     columns = find_columns(sample, source.options, source.name)
-    first = columns.header or sample[columns.start]
-    cells = _cells(source, separator, len(first), columns.text, columns.start - bool(columns.header))
-    return table.rows(cells, source)
+    width = len(columns.header or sample[columns.start])
+    ragged = sum(0 < len(row) < width for row in sample[columns.start :]) > 1 + len(sample) / 20
+    layout = _Layout(separator, width, columns.text, ragged)
+    return table.rows(_cells(source, layout, columns.start - bool(columns.header)), source)
 
 
 def _evenness(head: list[str], separator: str) -> int:
@@ -46,8 +54,44 @@ def _evenness(head: list[str], separator: str) -> int:
     return max(widths.values(), default=0)
 
 
-def _cells(source: Source, separator: str, width: int, text: int, titles: int) -> Iterator[Cells]:
-    """Rows of `width` cells. After a broken row, reading starts again at the line below its first."""
+@dataclass(frozen=True)
+class _Layout:
+    """What a sound row of one file looks like, and what can be made of the others."""
+
+    separator: str
+    width: int
+    text: int
+    ragged: bool  # rows leave off their empty last cells
+
+    def ran_on(self, lines: list[str]) -> bool:
+        """Whether a row of several lines swallowed a whole row, as it can when two quotes are unbalanced."""
+        numbered = [line.partition(self.separator)[0].isdigit() for line in lines]
+        whole = (
+            line.count(self.separator) >= self.width - 1 > 1 for line in compress(lines[1:], numbered[1:])
+        )
+        return numbered[0] and any(whole)
+
+    def fitted(self, cells: list[str], lines: list[str]) -> list[str] | None:
+        """A row of another length, if its meaning is plain."""
+        if len(cells) > self.width and not any(map(str.strip, cells[self.width :])):
+            return cells[: self.width]
+        if self.text < len(cells) < self.width:
+            swallowed = len(lines) > 1 or lines[0].count(self.separator) >= self.width - 1
+            return None if swallowed and not self.ragged else cells + [""] * (self.width - len(cells))
+        typed = lines[0].split(self.separator, self.text)  # by hand, with no quotes around the last cell
+        plain = len(lines) == 1 and '"' not in "".join(typed[:-1])
+        return typed if plain and len(typed) == self.width else None
+
+    def mended(self, line: str) -> list[str] | None:
+        """A whole row whose quotes are part of its text, as in a TSV file or in `"Say "no" to it"`."""
+        cells = line.split(self.separator)
+        if len(cells) != self.width or (self.separator != "\t" and line.count('"') % 2):
+            return None
+        return [cell[1:-1] if cell.count('"') > 2 and cell[0] == cell[-1] == '"' else cell for cell in cells]
+
+
+def _cells(source: Source, layout: _Layout, titles: int) -> Iterator[Cells]:
+    """Rows of one width. After a broken row, reading starts again at the line below its first."""
     lines = islice(source.lines(), titles, None)
     again: deque[str] = deque()
     taken: list[str] = []
@@ -57,15 +101,16 @@ def _cells(source: Source, separator: str, width: int, text: int, titles: int) -
             taken.append(line)
             yield line + "\n"
 
-    reread = 0
+    reread, width = 0, layout.width
     while True:
+        mended = None
         try:
-            for cells in csv.reader(feed(), delimiter=separator, strict=True, skipinitialspace=True):
-                if len(cells) == width and (len(taken) == 1 or not _ran_on(taken, separator, width)):
-                    yield cells
-                elif len(taken) > 1 and (len(cells) <= width or any(cells[width:])):
+            for cells in csv.reader(feed(), delimiter=layout.separator, strict=True, skipinitialspace=True):
+                if len(taken) > 1 and layout.ran_on(taken):
                     break
-                elif fitted := _fitted(cells, taken[0], separator, width, text):
+                if len(cells) == width:
+                    yield cells
+                elif fitted := layout.fitted(cells, taken):
                     yield fitted
                 elif any(map(str.strip, cells)):
                     break
@@ -73,48 +118,13 @@ def _cells(source: Source, separator: str, width: int, text: int, titles: int) -
             else:
                 return
         except csv.Error:
-            if mended := _mended(taken[0], separator, width):
-                yield mended
-                source.skipped["broken rows"] -= 1
-        source.skipped["broken rows"] += taken[0].strip() != '"'
+            mended = layout.mended(taken[0])
+        if mended:
+            yield mended
+        elif taken[0].strip() != '"':
+            source.skipped["broken rows"] += 1
         reread += sum(map(len, taken[1:]))
         if reread > 5 * source.size + 10**6:
             raise Problem(f"The quotes in {source.name} are too unbalanced to tell its rows apart.")
         again.extendleft(reversed(taken[1:]))
         taken.clear()
-
-
-def _ran_on(lines: list[str], separator: str, width: int) -> bool:
-    """Whether a row of several lines has swallowed a whole row, as it can when two quotes are unbalanced."""
-    numbered = lines[0].partition(separator)[0].isdigit()
-    return numbered and any(
-        line.partition(separator)[0].isdigit() and line.count(separator) >= width - 1 > 1
-        for line in lines[1:]
-    )
-
-
-def _fitted(cells: list[str], line: str, separator: str, width: int, text: int) -> list[str] | None:
-    """A row of another length, if its meaning is plain."""
-    if len(cells) < width:
-        return (
-            [*cells, *[""] * (width - len(cells))]
-            if len(cells) > text and line.count('"') % 2 == 0 and not _swallowed(cells, separator, width)
-            else None
-        )
-    if not any(map(str.strip, cells[width:])):
-        return cells[:width]
-    if text == width - 1 and '"' not in separator.join(line.split(separator)[:text]):
-        return line.split(separator, text)  # typed by hand, with no quotes around the last cell
-    return None
-
-
-def _swallowed(cells: list[str], separator: str, width: int) -> bool:
-    return sum(cell.count(separator) + 1 for cell in cells) >= width
-
-
-def _mended(line: str, separator: str, width: int) -> list[str] | None:
-    """A whole row whose quotes are part of its text, as in a TSV file or in `"Say "no" to it"`."""
-    cells = line.split(separator)
-    if len(cells) == width and (separator == "\t" or line.count('"') % 2 == 0):
-        return [cell[1:-1] if cell.count('"') > 2 and cell[0] == cell[-1] == '"' else cell for cell in cells]
-    return None

@@ -37,7 +37,7 @@ def _elements(source: Source) -> Iterator[Element]:
             continue
         cue = _is_cue((indent, text), following, margin)
         heading = SLUG.match(text) and text[:12].isupper()
-        spoken = speaking and (indent > margin + 3 if not gap else abs(indent - speaking) <= 2)
+        spoken = speaking and indent > margin + 3 and (not gap or indent <= speaking + 2 or text[0] == "(")
         if action and ((gap and not (text[0].islower() and action[-1][-1].isalpha())) or cue or heading):
             yield "action", rejoin(action)
             action = []

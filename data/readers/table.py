@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from operator import itemgetter
 
@@ -93,31 +94,29 @@ def _numbers(key: Sequence[str]) -> list[float]:
 
 def _in_order(entries: list[Entry]) -> list[Entry]:
     """Sorted by line number, unless the numbers repeat, as they do when they start again in each scene."""
-    numbers, last = [], 0.0
-    for entry in entries:
-        try:
-            number = float(entry[4].replace(",", "") or last)
-        except ValueError:
-            number = last  # a row with no number stays behind the one before it
-        last = number if math.isfinite(number) else last
-        numbers.append(last)
-    if len(set(numbers)) < 0.8 * sum(bool(entry[4]) for entry in entries):
+    numbers = list(map(_number, map(itemgetter(4), entries)))
+    known = [number for number in numbers if number is not None]
+    if not known or len(set(known)) < 0.8 * len(known):
         return entries
-    return [entries[i] for i in sorted(range(len(entries)), key=numbers.__getitem__)]
+    last = 0.0  # a row with no number stays behind the one before it
+    keys = known if len(known) == len(numbers) else [last := last if n is None else n for n in numbers]
+    return [entries[i] for i in sorted(range(len(entries)), key=keys.__getitem__)]
+
+
+@lru_cache(maxsize=2**13)
+def _number(text: str) -> float | None:
+    try:
+        number = float(text.replace(",", ""))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
 
 
 def _episode(entries: Iterable[Entry], columns: Columns, prose: str) -> Iterator[Row]:
     bare = columns.scene is columns.episode is None  # an empty row is then a new scene, as in Kaggle's file
     place = ""
-    kinds: dict[str, str] = {}
     for speaker, text, scene, kind, _ in entries:
-        implied = kinds.get(speaker)
-        if implied is None:
-            nobody = not speaker.strip() or speaker in _MISSING
-            implied = kinds[speaker] = (
-                "prose" if nobody else _NOT_PEOPLE.get(speaker.strip().lower(), "speech")
-            )
-        kind = _KINDS.get(kind.lower(), implied) if kind else implied
+        kind = (kind and _KINDS.get(kind.lower())) or _implied_kind(speaker)
         opens = kind != "speech" and bool(scene) and text.startswith(f"({scene}:")  # Kaggle's scene row
         if opens or (scene != place and scene.strip() and scene not in _MISSING):
             place = scene
@@ -134,6 +133,13 @@ def _episode(entries: Iterable[Entry], columns: Columns, prose: str) -> Iterator
             yield prose, text
 
 
+@lru_cache(maxsize=2**13)
+def _implied_kind(speaker: str) -> str:
+    name = speaker.strip()
+    return _NOT_PEOPLE.get(name.lower(), "speech") if name and name not in _MISSING else "prose"
+
+
+@lru_cache(maxsize=2**13)
 def _place(text: str) -> str:
     text = text.strip()
     if text[:1] + text[-1:] == "[]":

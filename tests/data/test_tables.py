@@ -162,3 +162,8 @@ def test_lines_that_are_not_json(read):
         read("\n" + good.replace('"', "'"), "a.jsonl")
     with pytest.raises(Problem, match="nested too deeply"):
         read("[" * 200_000, "a.json")
+
+
+def test_rows_may_leave_off_their_empty_cells(read):
+    script = read("speaker,text,note\n" + 'Ann,"Yes, yes."\nBo,No.\n' * 2, "a.csv")
+    assert (script.speakers, script.skipped) == ({"Ann": 2, "Bo": 2}, {})
