@@ -61,10 +61,8 @@ def best(command: list[str], path: Path, repeat: int) -> tuple[float, float]:
 def report(label: str, command: list[str], small: Path, large: Path, repeat: int) -> None:
     (one, low), (ten, high) = best(command, small, repeat), best(command, large, repeat)
     size = small.stat().st_size / MB
-    print(
-        f"| {label} | {size:.2f} MB | {one:.2f} s, {low:.0f} MB | {ten:.2f} s, {high:.0f} MB | {ten / one:.1f} x |",
-        flush=True,
-    )
+    figures = f"{one:.2f} s, {low:.0f} MB | {ten:.2f} s, {high:.0f} MB | {ten / one:.1f} x"
+    print(f"| {label} | {size:.2f} MB | {figures} |", flush=True)
 
 
 def kaggle(shared: Path, folder: Path, repeat: int) -> None:

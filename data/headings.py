@@ -6,15 +6,13 @@ from data.capitals import natural_case
 
 LONGEST_PLACE = 80
 
-_NUMBER = (
-    r"(?:\d+[a-z]?|[ivxlc]+|one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|first|second|third)\b"
-)
+_NUMBER = r"(?:\d+[a-z]?|[ivxlc]+|one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|{_ORDINAL})\b"
 _SCENE = r"(?:scene|scène|scena|escena|szene)"
 _ACT = r"(?:act|acte|atto|acto|akt)"
 _DASH = r"[\s.:,–—-]"
 
 PARTS = re.compile(rf"(?:{_SCENE}|{_ACT}|chapter|canto)\s+{_NUMBER}|(?:scene|cut to)$", re.IGNORECASE)
-ACT = re.compile(rf"(?:end of )?{_ACT}\s+{_NUMBER}{_DASH}*$", re.IGNORECASE)
+ACT = re.compile(rf"(?:end of )?(?:{_ACT}\s+{_NUMBER}|(?:the )?{_ORDINAL} act){_DASH}*$", re.IGNORECASE)
 SLUG = re.compile(
     r"(?:\d+[A-Z]?\.?\s+)?(?:int\.?\s?/\s?ext|ext\.?\s?/\s?int|i/e|int|ext|est(?=\.))[.: ]", re.I
 )

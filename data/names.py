@@ -21,7 +21,7 @@ _MARKS = re.compile(
     r"|\d\d?(?::\d\d)+",
     re.IGNORECASE,
 )
-_NOT_IN_NAME = re.compile(r"^[-–—\"“«「(\[>#]|[!;:：，。！？“”「」]|\?.|.[道说說曰问問]$")
+_NOT_IN_NAME = re.compile(r"^[-–—\"“«「(\[>#]+|[!;:：，。！？“”「」]|\?.|.[道说說曰问問]$")
 _PUNCTUATION = re.compile(r"[ -%'-.:-@\[-`{-~’]")
 
 
@@ -59,7 +59,7 @@ def as_name(name: str) -> str:
         return name
     words = _NOT_IN_NAME.sub(lambda found: found[0][0] if found[0][0].isalpha() else " ", name).split()
     name = " ".join(word[0].upper() + word[1:] for word in words[:MOST_WORDS])[:LONGEST_NAME].strip()
-    return "" if PARTS.match(name) else name
+    return name if name and name_doubt(name) <= 3 and split_label(name)[0] == name else ""
 
 
 def spellings(counts: Mapping[str, int]) -> dict[str, str]:

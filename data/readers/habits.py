@@ -61,7 +61,12 @@ def count_names(lines: Iterable[str]) -> tuple[str, Counter[str]]:
         for separator, labels in found.items():
             label, _, text = line.partition(separator)
             text = text.strip()
-            if not text or len(label) > LONGEST_LABEL or (label[-1:].isdigit() and text[0].isdigit()):
+            if (
+                not text
+                or len(label) > LONGEST_LABEL
+                or label.isdigit()
+                or (label[-1:].isdigit() and text[0].isdigit())
+            ):
                 continue
             doubt = name_doubt(label)
             if doubt == 0 or (doubt == 1 and text[0] not in "\"“‘'«—"):  # not: Tom said: "Come in."

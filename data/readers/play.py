@@ -2,50 +2,49 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from data.headings import ACT, RULE, heading
-from data.names import LONGEST_LABEL, name_doubt, split_label
+from data.headings import ACT, RULE, SLUG, heading
+from data.names import split_label
+from data.readers.cues import DIRECTION, count_cues, cue, openings
 from data.source import ACTION, BREAK, SCENE, Row, Source
 
-_INLINE = re.compile(
-    r"_?((?:(?i:mrs?|dr|st)\. )?[^\W_][^.:_(\[]{0,40}?)_?( ?[(\[][^()\[\]]{0,120}[)\]])?[.:]_?\s+(?=\S)"
-)
-_NOT_A_CUE = re.compile(
-    r"(?i:[ivxlc]+|\d+|the end|finis|curtain|contents|dramatis .*|the prologue|exit|exeunt"
-    r"|yes|no|oh|ah|well|good|why|what|mrs?|dr|st)$"
-)
-_DIRECTION = re.compile(r"[\[(_]|(?:Re-?e|E)nter |Exit\b|Exeunt\b")
+_ACTED = re.compile(r"((?:\w+\.? )??\w+) [a-z]+s\b")  # Ann crosses to the door.
 _ITALICS = re.compile(r"(?<!\w)_|_(?!\w)")
 
 
 def fits(head: list[str]) -> bool:
-    cues, tight = _cues(head)
+    cues, tight = count_cues(head)
     regulars = {name: count for name, count in cues.items() if count > 1}
     regular = sum(regulars.values())
-    lines = [opens for _, opens in _openings(head[_first_line(head, set(regulars)) :])]
+    lines = [opens for _, opens in openings(head[_first_line(head, set(regulars)) :])]
     paragraphs = len(lines) / 3 if tight else sum(lines)
     return len(cues) > 1 and regular >= 2 and 2 * regular >= cues.total() and 4 * regular >= paragraphs
 
 
 def read(source: Source) -> Iterator[Row]:
-    cues, tight = _cues(source.head)
+    cues, tight = count_cues(source.head)
     regulars = {name for name, count in cues.items() if count > 1}
     start = _first_line(source.head, regulars)
     source.skipped["lines before the play begins"] += sum(bool(line.strip()) for line in source.head[:start])
-    stage = _Stage(margin=_speech_margin(source.head))
-    for line, opens in _openings(islice(source.body(), start, None)):
+    filmed = any(SLUG.match(line.strip()) and line.isupper() for line in source.head)
+    stage = _Stage(_speech_margin(source.head), {name.casefold() for name in regulars}, filmed)
+    known: set[str] | None = regulars
+    if 2 * sum(bool(cue(line.strip(), ())) for line in source.head) < cues.total():
+        # No cue is plain in this play, and some speakers first come on after its opening lines.
+        known = set(count_cues(source.body())[0]) if tight else None
+    for line, opens in openings(islice(source.body(), start, None)):
         text = line.strip()
         scene = heading(text)
         if scene or ACT.match(text) or RULE.match(text):
             yield from stage.clear()
             if scene:
                 yield from [(SCENE, scene[0]) if scene[0] else (BREAK, ""), (ACTION, scene[1])]
-        elif (opens or tight) and (cue := _cue(text, set() if stage.waiting else regulars)):
+        elif (opens or tight) and (found := cue(text, () if stage.waiting else known)):
             yield from stage.clear()
-            stage.speaker, stage.said = cue[0], [cue[1]] if cue[1] else []
+            stage.speaker, stage.said = found[0], [found[1]] if found[1] else []
         else:
             stage.add(line, opens)
     yield from stage.clear()
@@ -56,6 +55,8 @@ class _Stage:
     """The speech in progress. Directions after it stand alone, unless it then goes on."""
 
     margin: int
+    cast: set[str]
+    filmed: bool  # in a screenplay, a speech is one paragraph
     speaker: str = ""
     said: list[str] = field(default_factory=list)
     directions: list[list[str]] = field(default_factory=list)
@@ -70,7 +71,10 @@ class _Stage:
         text = line.strip()
         if opens:
             set_off = self.margin == 0 and line[0].isspace() and bool(self.said)
-            self.directing = not self.speaker or set_off or bool(_DIRECTION.match(text))
+            acted = _ACTED.match(text)
+            action = self.filmed or bool(acted and acted[1].casefold() in self.cast and not self.directions)
+            spoke = bool(self.said) and not self.said[-1].endswith(")")
+            self.directing = not self.speaker or set_off or (spoke and action) or bool(DIRECTION.match(text))
             if self.directing:
                 self.directions.append([])
         if self.directing and self.directions:
@@ -90,49 +94,8 @@ def _direction(lines: list[str]) -> str:
     return f"({_ITALICS.sub('', ' '.join(lines)).strip('[]() ')})"
 
 
-def _openings(lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
-    """Each line that has text, and whether it opens a paragraph."""
-    opens = True
-    for line in lines:
-        blank = not line or line.isspace()
-        if not blank:
-            yield line, opens
-        opens = blank
-
-
-def _cue(text: str, regulars: set[str] | None) -> Row | None:
-    """The speaker that a line names, and the words after it. A doubtful cue must be a regular's."""
-    inline = _INLINE.match(text)
-    ways = [(text.strip("_*").rstrip(".:").strip("_"), "")] if len(text) <= LONGEST_LABEL else []
-    if inline:
-        ways.insert(0, (inline[1] + (inline[2] or ""), text[inline.end() :]))
-    for label, said in ways:
-        name = split_label(label)[0]
-        doubt = name_doubt(label)
-        if doubt > 1 or _NOT_A_CUE.match(name) or _DIRECTION.match(label):
-            continue
-        plain = (name.isupper() and len(name) > 1) or (not said and text.endswith(":"))
-        if plain or (doubt == 0 and (regulars is None or name in regulars)):
-            return label, said
-    return None
-
-
-def _cues(head: list[str]) -> tuple[Counter[str], bool]:
-    """How often each name is cued, and whether speeches follow each other with no blank line."""
-    found = [
-        (split_label(cue[0])[0], opens)
-        for line, opens in _openings(head)
-        if (cue := _cue(line.strip(), None))
-    ]
-    anywhere = Counter(name for name, _ in found)
-    opening = Counter(name for name, opens in found if opens)
-    often = Counter({name: count for name, count in anywhere.items() if count > 2})
-    tight = often.total() > 3 * sum(opening[name] for name in often) and often.total() > opening.total()
-    return often if tight else opening, tight
-
-
 def _speech_margin(head: list[str]) -> int:
-    margins = Counter(len(line) - len(line.lstrip()) for line, opens in _openings(head) if not opens)
+    margins = Counter(len(line) - len(line.lstrip()) for line, opens in openings(head) if not opens)
     return max(margins, key=margins.__getitem__, default=0)
 
 
@@ -144,8 +107,8 @@ def _first_line(head: list[str], regulars: set[str]) -> int:
         if heading(text):
             scene = number
             continue
-        cue = (not texts[number] or scene == number - 1) and _cue(text, regulars)
-        if cue and (cue[1] or texts[number + 2] or split_label(cue[0])[0] in regulars):
+        found = (not texts[number] or scene == number - 1) and cue(text, regulars)
+        if found and (found[1] or texts[number + 2] or split_label(found[0])[0] in regulars):
             start = scene if scene is not None and number - scene < 25 else number
             return start if start > 12 else 0  # a few lines are more likely a direction than a title page
     return 0

@@ -52,6 +52,7 @@ def _timing(lines: list[str]) -> list[int]:
 def _events(source: Source, text: str, format: str) -> list["SSAEvent"]:
     import pysubs2
 
+    text = re.sub(r"\n\s*\n", "\n\n", text)  # pysubs2 takes quadratic time over a run of blank lines
     try:
         events = pysubs2.SSAFile.from_string(text, format_=format, keep_html_tags=True).events
     except (pysubs2.Pysubs2Error, ValueError, LookupError, OverflowError) as error:

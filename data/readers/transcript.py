@@ -10,7 +10,7 @@ from data.readers.prose import rejoin
 from data.source import ACTION, BREAK, SCENE, Row, Source
 
 _CREDIT = re.compile(
-    r"\b(?:title|author|written|writers?|directed|teleplay|story by|transcri\w+|production|air ?date|aired|"
+    r"\b(?:title|author|written|writers?|directed|teleplay|story by|transcri\w+|production|air ?date|stardate|aired|"
     r"episode|season|source|date|copyright|credits)\b",
     re.IGNORECASE,
 )
@@ -22,8 +22,9 @@ def fits(head: list[str]) -> bool:
     separator, labels = count_names(unstamped(head))
     starts = [text for text in map(str.strip, head) if text and text[0] not in "[(" and not RULE.match(text)]
     regular = sum(count for count in labels.values() if count > 1)
-    if 0 < len(starts) == labels.total() < 12 + 3 * regular and separator in ":：":
-        return True
+    short = 0 < labels.total() < 12 + 3 * regular and separator in ":："
+    if short and labels.total() >= (0.6 if labels.total() > 2 else 1) * len(starts):
+        return True  # too few lines for many to have spoken twice
     lines = max(labels.total(), sum(not text[0].islower() for text in starts))
     if separator == ":" and labels and any(line[:1] + line[-1:] == "[]" for line in head[:3]):
         return 5 * labels.total() >= lines  # it opens with a scene, as script text does
@@ -40,6 +41,7 @@ def read(source: Source) -> Iterator[Row]:
     for line in lines:
         label = habits.speaker(line)
         if label is None:
+            opening = opening and not (habits.dense and line.startswith("["))
             yield from _other(line.strip(), habits)
         elif opening and label.strip() not in habits.regulars and _CREDIT.search(label):
             source.skipped["credits"] += 1

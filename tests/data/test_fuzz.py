@@ -113,4 +113,4 @@ def test_any_speaker_reads_back(read, rows):
     records = [{"speaker": name, "text": said} for name, said in [*[("Ann", "Hi.")] * 60, *rows]]
     script = read(json.dumps(records), "a.json")
     again = read("".join(script.chunks()))
-    assert sum(again.speakers.values()) == sum(script.speakers.values())
+    assert sum(again.speakers.values()) == sum(script.speakers.values()), list(script.lines())[60:]

@@ -168,3 +168,19 @@ def test_ways_to_name_a_speaker_in_a_play(text, pattern, case):
     ]
     play = "".join(pattern.format(case(name), said) for name, said in speeches)
     assert text(play, format_is="play") == "".join(f"{name}: {said}\n" for name, said in speeches)
+
+
+def test_late_speakers_and_unbracketed_directions(text):
+    play = "FIRST ACT\n\n" + "Ann.  Sit.\n\nBo [who has been standing\nall day] I will.\n\n" * 2
+    play += "Ann crosses to the door.\n\nLady Cy.  Only me.\n"
+    assert text(play, format_is="play").splitlines()[-3:] == [
+        "Bo: (who has been standing all day) I will.",
+        "(Ann crosses to the door.)",
+        "Lady Cy: Only me.",
+    ]
+
+
+def test_a_name_and_a_time_above_each_turn(text):
+    assert text("Speaker 1  0:03\nWelcome all.\n\nJo Lee  0:10\nThank you.\n\n" * 2).startswith(
+        "Speaker 1: Welcome all.\nJo Lee: Thank you.\n"
+    )

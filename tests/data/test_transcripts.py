@@ -141,3 +141,20 @@ def test_chinese_transcript(read):
 
 def test_control_codes_are_removed(text):
     assert text(TALK.replace("Good", "\x1b[31mGo\x00od\x1b[0m")) == TALK
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".fountain", ".jsonl"])
+def test_the_chats_exports_read_back(read, suffix):
+    from engine.conversation import Entry
+    from engine.exports import FORMATS
+
+    lines = [
+        Line("speech", "Is 2 * 3 *really* six_ish?", "You"),
+        Line("scene", "the moon"),
+        Line("speech", "(INTO PHONE) Note: no. (BEAT) # Yes.", "Dr. McCoy"),
+        Line("prose", "(A door bangs.)"),
+        Line("scene", "Ann's Shed"),
+        Line("speech", "CUT TO:", "Man #2"),
+    ]
+    export = FORMATS[suffix]([Entry(turn=1, line=line, by="user") for line in lines])
+    assert list(read(export, f"chat{suffix}").lines()) == lines
