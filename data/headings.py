@@ -6,7 +6,9 @@ from data.capitals import natural_case
 
 LONGEST_PLACE = 80
 
-_NUMBER = r"(?:\d+[a-z]?|[ivxlc]+|one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|{_ORDINAL})\b"
+_ORDINAL = r"(?:first|second|third|fourth|fifth)"
+_COUNTING = r"one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,6}teen"
+_NUMBER = rf"(?:\d+[a-z]?|[ivxlc]+|{_COUNTING}|{_ORDINAL})\b"
 _SCENE = r"(?:scene|scène|scena|escena|szene)"
 _ACT = r"(?:act|acte|atto|acto|akt)"
 _DASH = r"[\s.:,–—-]"

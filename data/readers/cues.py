@@ -1,4 +1,4 @@
-"""The lines of a play that name a speaker: `ROMEO.`, `First Citizen:`, `_Nora_. Words.`, `ANN [rising] Words.`"""
+"""A play's cues: `ROMEO.`, `First Citizen:`, `_Nora_. Words.`, `ANN [rising] Words.`"""
 
 import re
 from collections import Counter
