@@ -82,7 +82,7 @@ class _FusedMemory(Memory):
 
 def _rms_norm(x: Any, shape: list[int], weight: None = None, eps: float = 0) -> Any:
     """The stock translation fills a tensor of ones as large as x at every step."""
-    op = onnxscript.opset23
+    op: Any = onnxscript.opset23
     return op.RMSNormalization(x, op.Constant(value_floats=[1.0] * shape[0]), epsilon=eps)
 
 
@@ -131,7 +131,8 @@ def _without_weights(model: ir.Model, names: set[str]) -> onnx.ModelProto:
         graph.register_initializer(weight)
     proto = ir.to_proto(model)
     body = proto.graph
-    for part in (proto, body, *body.node, *body.value_info, *body.input, *body.output, *body.initializer):
+    parts: list[Any] = [proto, body, *body.node, *body.value_info, *body.input, *body.output]
+    for part in (*parts, *body.initializer):
         part.ClearField("metadata_props")  # stack traces, with the exporting machine's paths
     return proto
 

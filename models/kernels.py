@@ -4,6 +4,7 @@ Torch runs a CPU graph an operation at a time, so the cost is the number of pass
 A GPU, torch.compile and the exporter get the stock forms.
 """
 
+import math
 from functools import cache
 from typing import Any
 
@@ -47,7 +48,7 @@ class _Rms(torch.autograd.Function):
         norms = torch._weight_norm_interface(rows, gain)[1]
         norms = norms.square_().add_(x.shape[-1] * EPSILON).sqrt_()
         context.save_for_backward(rows, gain, norms)
-        return (rows * (x.shape[-1] ** 0.5 / norms).to(x.dtype)).view(x.shape)
+        return (rows * (norms.reciprocal() * math.sqrt(x.shape[-1])).to(x.dtype)).view(x.shape)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Tensor:

@@ -81,10 +81,9 @@ class Job:
 
 def _start_child() -> "subprocess.Popen[bytes]":
     """In a process group of its own, which the terminal's Ctrl-C does not reach."""
+    apart: dict[str, Any]
     if sys.platform == "win32":
-        apart: dict[str, Any] = {
-            "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS
-        }
+        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS}
     else:
         apart = {"process_group": 0}
     command = [sys.executable, "-I", "-m", "engine.training.worker"]

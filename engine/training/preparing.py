@@ -131,7 +131,11 @@ def _begin(request: TrainRequest, workspace: Workspace, speed: float, processes:
         workspace.tokenizer.write_bytes(tokenizer.stored)
         pieces = list(texts.pieces(text, spans))
     tokens = _tokenize(workspace, pieces, tokenizer, tell)
-    manifest = {"description": description, "network": plan.network, "tokenizer": plan.tokenizer}
+    manifest: dict[str, Any] = {
+        "description": description,
+        "network": plan.network,
+        "tokenizer": plan.tokenizer,
+    }
     if start and further and start.manifest.get("broadcast"):
         manifest["broadcast"] = True
     record = Record(plan, Budget(), request.seed, tokens, further, manifest, digest, _options(request))

@@ -19,6 +19,7 @@ class TrainRequest:
     base: str | None = None  # the corpus to start from
     replace: bool = False  # whether a corpus of this name is to be trained further
     scratch: bool = False
+    recipe: str | None = None
     minutes: float | None = None
     epochs: float | None = None
     steps: int | None = None
@@ -39,7 +40,7 @@ class TrainRequest:
             raise Problem("--seed must be a whole number from 0 to 2^63 - 1.")
         for options in (
             {"--minutes": self.minutes, "--epochs": self.epochs, "--steps": self.steps},
-            {"--from": self.base, "--scratch": self.scratch},
+            {"--from": self.base, "--scratch": self.scratch, "--recipe": self.recipe},
             {"--resume": self.resume, "--restart": self.restart},
         ):
             if len(given := [flag for flag, value in options.items() if value]) > 1:
@@ -60,7 +61,7 @@ class TrainRequest:
         """The corpus whose weights the user chose to start from."""
         if self.base is not None:
             return stored_name(self.base)
-        return self.corpus if self.replace and not self.scratch else None
+        return self.corpus if self.replace and not (self.scratch or self.recipe) else None
 
     @property
     def has_budget(self) -> bool:

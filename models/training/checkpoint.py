@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -50,7 +51,10 @@ def load_checkpoint(trainer: Trainer, path: Path) -> None:
 
 
 def _learned(trainer: Trainer) -> dict[str, Tensor]:
-    groups = {"weights": trainer.optimiser.weights, "optimiser": trainer.optimiser.state}
+    groups: dict[str, Mapping[str, Tensor]] = {
+        "weights": trainer.optimiser.weights,
+        "optimiser": trainer.optimiser.state,
+    }
     return {
         f"{group}.{name}": tensor for group, tensors in groups.items() for name, tensor in tensors.items()
     }

@@ -98,6 +98,6 @@ def _find(name: str | None, processes: int) -> torch.device:
 def _has_bf16(place: torch.device) -> bool:
     """Emulated bf16 is hundreds of times slower than fp32, so only x86's own instructions count on a CPU."""
     if place.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     native = place.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
     return bool(native and torch.ops.mkldnn._is_mkldnn_bf16_supported())
