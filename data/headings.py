@@ -41,7 +41,7 @@ def heading(text: str) -> tuple[str, str] | None:
         return None
     rest = text[intro.end() :]
     place, *after = _SENTENCE_END.split(rest, maxsplit=1)
-    if len(place) > LONGEST_PLACE:
+    if len(place) > LONGEST_PLACE or re.search(r", .*\b(?:is|are)\b", place):
         clause = re.split(r"[,;(]", place, maxsplit=1)[0]
         return clause if len(clause) <= LONGEST_PLACE / 2 and '"' not in clause else "", rest
     return place, "".join(after)

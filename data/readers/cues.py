@@ -38,7 +38,7 @@ def cue(text: str, regulars: Container[str] | None) -> Row | None:
     ways = []
     if inline := _INLINE.match(text):
         ways.append((inline[1] + (inline[2] or ""), text[inline.end() :]))
-    elif (directed := _DIRECTED.match(text)) and not text.rstrip(".:").endswith((")", "]")):
+    if (directed := _DIRECTED.match(text)) and not text.rstrip(".:").endswith((")", "]")):
         ways.append((directed[1], text[directed.end() :]))
     if len(text) <= LONGEST_LABEL and (alone := _ALONE.match(text)):
         ways.append((alone[1], ""))

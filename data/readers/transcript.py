@@ -10,8 +10,8 @@ from data.readers.prose import rejoin
 from data.source import ACTION, BREAK, SCENE, Row, Source
 
 _CREDIT = re.compile(
-    r"\b(?:title|author|written|writers?|directed|teleplay|story by|transcri\w+|production|air ?date|stardate|aired|"
-    r"episode|season|source|date|copyright|credits)\b",
+    r"\b(?:title|author|written|writers?|directed|teleplay|story by|transcri\w+|production|"
+    r"air ?date|stardate|aired|episode|season|source|date|copyright|credits)\b",
     re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]?$")

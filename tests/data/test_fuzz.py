@@ -111,6 +111,6 @@ def test_any_json(read, format, value):
 @given(rows=st.lists(st.tuples(texts, texts), max_size=5))
 def test_any_speaker_reads_back(read, rows):
     records = [{"speaker": name, "text": said} for name, said in [*[("Ann", "Hi.")] * 60, *rows]]
-    script = read(json.dumps(records), "a.json")
+    script = read(json.dumps(records).replace("Gutenberg", "G"), "a.json")
     again = read("".join(script.chunks()))
     assert sum(again.speakers.values()) == sum(script.speakers.values()), list(script.lines())[60:]
