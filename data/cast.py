@@ -19,7 +19,8 @@ _TITLES = "mr mrs ms miss dr doctor rev reverend prof professor principal sir jr
 _ROLES = """adult all announcer audience baby both boy boys captain chief child children citizen clerk colonel
 cop crowd customer dad driver everyone executive female first gentleman girl girls god guard guide guy judge
 kid kids king lady lawyer little lord male man manager men messenger mom narrator nurse officer old others
-people queen reporter salesman second servant singers soldier teen third tour tv voice waiter woman women young"""
+people queen reporter salesman second servant singers soldier teen third tour tv voice waiter
+woman women young"""
 _JOINERS = "a an and of in on at to s van von de del la le book brain rich fat big comic"
 TITLES, ROLES, JOINERS = (frozenset(words.split()) for words in (_TITLES, _ROLES, _JOINERS))
 

@@ -13,7 +13,7 @@ FAULT = 10.0
 NEARLY = 0.5  # share of their distinct words that two lines have in common
 LOOK_BACK = 40  # lines
 
-_KIN = re.compile(r"(?:^|[,.!?] )(?:dad|daddy|mom|son|boy|honey|sweetie|homie)(?:[,.!?]|$)", re.IGNORECASE)
+KIN = re.compile(r"(?:^|[,.!?] )(?:dad|daddy|mom|son|boy|honey|sweetie|homie)(?:[,.!?]|$)", re.IGNORECASE)
 
 
 def merit(take: Take) -> float:
@@ -57,7 +57,7 @@ class Critic:
         if not self.last.speaker or self.last.speaker in self.names.cast.members:
             return False
         return bool(
-            _KIN.search(text) or self.names.addressed(text, by=speaker) not in (None, self.last.speaker)
+            KIN.search(text) or self.names.addressed(text, by=speaker) not in (None, self.last.speaker)
         )
 
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from data.cast import Cast
 from data.problem import Problem
+from data.script import printable
 
 if TYPE_CHECKING:
     from models.runtime import Runtime
@@ -35,6 +36,10 @@ class Corpus:
     manifest: dict[str, Any]
     cast: Cast
 
+    @property
+    def description(self) -> str:
+        return printable(str(self.manifest.get("description", self.name)))
+
     @cached_property
     def tokenizer(self) -> "Tokenizer":
         from models.tokenizer import TOKENIZERS
@@ -48,6 +53,10 @@ class Corpus:
     @cached_property
     def runtime(self) -> "Runtime":
         return self.make_runtime(min(usable_cores(), MOST_THREADS))
+
+    def load(self) -> None:
+        """Reads the model now, so that any damage shows before the user depends on it."""
+        _ = self.tokenizer, self.runtime
 
     def make_runtime(self, threads: int) -> "Runtime":
         from models.runtime import Runtime

@@ -8,10 +8,9 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from engine.conversation import Entry
-from engine.corpus import usable_cores
+from engine.corpus import Corpus, usable_cores
 from engine.inputs import Input
 from engine.session import Session
 from engine.takes import step_takes
@@ -46,36 +45,38 @@ class _Reply:
 
 
 class Fresh:
-    def __init__(self, session: Session) -> None:
-        self.session = session
+    def __init__(self) -> None:
         self._seen: Counter[tuple[int, int]] = Counter()
+        self._answered = 0
+        self._lanes: list[Writer] = []
 
-    def answer(self, seeds: Sequence[Input], first_turn: int) -> list[list[Entry]]:
-        replies = [_Reply(self._blank_session(typed), typed) for typed in seeds]
-        waiting = deque(enumerate(replies, first_turn))
-        if len(seeds) < FEW:
-            _run_lane(self.session.writer, waiting)
-        else:
-            with ThreadPoolExecutor(len(self._lanes)) as pool:
+    def answer(self, session: Session, seeds: Sequence[Input]) -> list[list[Entry]]:
+        """The lines for each seed, with the session's corpus and settings but none of its transcript."""
+        replies = [_Reply(self._blank(session, typed), typed) for typed in seeds]
+        waiting = deque(enumerate(replies, self._answered + 1))
+        self._answered += len(seeds)
+        if len(seeds) >= FEW:
+            lanes = self._lanes_for(session.corpus)
+            with ThreadPoolExecutor(len(lanes)) as pool:
                 try:
-                    list(pool.map(lambda writer: _run_lane(writer, waiting), self._lanes))
+                    list(pool.map(lambda writer: _run_lane(writer, waiting), lanes))
                 finally:
                     waiting.clear()  # after Ctrl-C, the lanes run dry
+        elif seeds:
+            _run_lane(session.writer, waiting)
         return [reply.session.entries for reply in replies]
 
-    def _blank_session(self, typed: Input) -> Session:
-        conversation = self.session.conversation
-        key = (conversation.seed, hash(typed))
+    def _blank(self, session: Session, typed: Input) -> Session:
+        key = (session.conversation.seed, hash(typed))
+        draws = self._seen[key] << 32
         self._seen[key] += 1
-        return Session(
-            self.session.corpus, replace(conversation, entries=[], draws=(self._seen[key] - 1) << 32)
-        )
+        return Session(session.corpus, replace(session.conversation, entries=[], draws=draws))
 
-    @cached_property
-    def _lanes(self) -> list[Writer]:
-        corpus = self.session.corpus
-        runtime = corpus.make_runtime(threads=1)
-        return [Writer(corpus, runtime) for _ in range(min(usable_cores(), MOST_LANES))]
+    def _lanes_for(self, corpus: Corpus) -> list[Writer]:
+        if not self._lanes or self._lanes[0].corpus is not corpus:
+            runtime = corpus.make_runtime(threads=1)
+            self._lanes = [Writer(corpus, runtime) for _ in range(min(usable_cores(), MOST_LANES))]
+        return self._lanes
 
 
 def _run_lane(writer: Writer, waiting: deque[tuple[int, _Reply]]) -> None:

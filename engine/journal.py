@@ -1,10 +1,8 @@
 """Saves a conversation as it goes, at a cost that does not grow with its length.
 
-Each chat appends to a file of its own, so two chats at once cannot harm each other. Beside the file lies
-a hidden state, which spares `--continue` a long replay when the weights and the text are still the same.
+Each chat appends to a file of its own, so two chats at once cannot harm each other.
 """
 
-import hashlib
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,12 +11,12 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from engine import saved
-from engine.conversation import Conversation, Entry, script_text
+from engine.conversation import Entry
 from engine.home import replace_file
 from engine.session import Session
 from engine.shelf import recent_folder
 
-WORTH_CACHING = 100  # lines; fewer are replayed in a fraction of a second
+CACHE_EVERY = 200  # lines, which is the most that must be replayed after a crash
 
 
 class Journal:
@@ -33,7 +31,8 @@ class Journal:
                 (lock := FileLock(resumed.with_suffix(".lock"), blocking=False)).acquire()
                 self.path, self._lock = resumed, lock
 
-    def save(self, conversation: Conversation) -> None:
+    def save(self, session: Session) -> None:
+        conversation = session.conversation
         entries, written = conversation.entries, self._written
         header = (conversation.corpus, conversation.settings, conversation.seed, conversation.draws)
         if written is None:
@@ -54,49 +53,10 @@ class Journal:
             file.write(saved.dump(conversation, keep))
         written[keep:] = entries[keep:]
         self._written, self._header = written, header
+        if keep // CACHE_EVERY < len(entries) // CACHE_EVERY:
+            session.cache_state(self.path)
 
     def close(self, session: Session) -> None:
         if self._lock.is_locked:
-            with suppress(OSError):
-                cache_state(session, self.path)
+            session.cache_state(self.path)
             self._lock.release()
-
-
-def cache_state(session: Session, path: Path) -> None:
-    """Stores the latest snapshot before the last line, which is where the next turn starts to read."""
-    if len(session.entries) < WORTH_CACHING or not session.is_loaded:
-        return
-    from safetensors.numpy import save
-
-    states = session.writer.states
-    if count := states.nearest(session.entries, len(session.entries) - 1):
-        point = states.at(session.entries, count)
-        arrays = {str(number): part for number, part in enumerate([point.logits, *point.state])}
-        replace_file(
-            path.with_suffix(".state"), save(arrays, {"count": str(count), "of": _digest(session, count)})
-        )
-
-
-def restore_state(session: Session, path: Path) -> None:
-    """A cached state that is missing, damaged or of other weights costs only a replay."""
-    if len(session.entries) < WORTH_CACHING:
-        return
-    from safetensors import SafetensorError, safe_open
-
-    from engine.states import Point
-
-    with (
-        suppress(OSError, SafetensorError, KeyError, ValueError),
-        safe_open(path.with_suffix(".state"), "np") as file,
-    ):
-        about = file.metadata() or {}
-        count = int(about["count"])
-        if 0 < count <= len(session.entries) and about["of"] == _digest(session, count):
-            logits, *state = (file.get_tensor(str(number)) for number in range(len(file.keys())))
-            session.writer.states.keep(session.entries, count, Point(logits, state))
-
-
-def _digest(session: Session, count: int) -> str:
-    return hashlib.sha256(
-        f"{session.corpus.version}\n{script_text(session.entries[:count])}".encode()
-    ).hexdigest()

@@ -39,7 +39,7 @@ def allowed_places(recent: Sequence[Entry], names: Names) -> list[str]:
 def scene_ends(
     recent: Sequence[Entry], point: Point, bracket: int, settings: Settings, random: Random
 ) -> bool:
-    """Uses the model's own chance of a heading, untouched by temperature, so that scenes keep their length."""
+    """Uses the model's own chance of a heading, untouched by temperature, so scenes keep their length."""
     length = next((n for n, entry in enumerate(reversed(recent)) if entry.line.kind == "scene"), len(recent))
     chance = float(np.exp(log_chances(point.logits)[bracket]))
     if length < SHORTEST_SCENE:

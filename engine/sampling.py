@@ -11,7 +11,7 @@ COLDEST = 1e-4  # below this, sampling is greedy in all but name, and dividing b
 
 
 def sample(logits: Floats, settings: Settings, random: Random) -> int:
-    """Temperature comes first; min-p, top-k and top-p then cut the tail. -inf marks what may not be picked."""
+    """Temperature comes first; min-p, top-k and top-p then cut the tail. -inf marks what is ruled out."""
     if settings.temp < COLDEST:
         return int(logits.argmax())
     top = logits.max()

@@ -8,6 +8,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from data.problem import Problem
@@ -22,11 +23,14 @@ if TYPE_CHECKING:
     from engine.states import Point
     from engine.writer import Draft, Writer
 
+WORTH_CACHING = 100  # lines; fewer are replayed in a fraction of a second
+
 
 class Session:
     def __init__(self, corpus: Corpus, conversation: Conversation) -> None:
         self.corpus, self.conversation = corpus, conversation
         self.progress: Callable[[float], None] | None = None  # told how far a long replay has come
+        self.resumed: Path | None = None  # the file that the conversation came from
         self._takes: tuple[Entry | None, list[Line]] = (None, [])  # the last line written, and its rivals
         self._rejected: list[Entry] = []  # what /retry has thrown away, which must not come back
 
@@ -35,11 +39,18 @@ class Session:
         """Loaded on first use, so that a prompt can open before numpy and the model have."""
         from engine.writer import Writer
 
-        return Writer(self.corpus, self.corpus.runtime)
+        writer = Writer(self.corpus, self.corpus.runtime)
+        if self.resumed and len(self.entries) >= WORTH_CACHING:
+            from engine.state_cache import restore_state
 
-    @property
-    def is_loaded(self) -> bool:
-        return "writer" in vars(self)
+            restore_state(writer.states, self.entries, self.corpus.version, self.resumed)
+        return writer
+
+    def cache_state(self, beside: Path) -> None:
+        if "writer" in vars(self) and len(self.entries) >= WORTH_CACHING:
+            from engine.state_cache import cache_state
+
+            cache_state(self.writer.states, self.entries, self.corpus.version, beside)
 
     @property
     def entries(self) -> list[Entry]:

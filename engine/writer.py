@@ -19,7 +19,7 @@ from engine.names import Names
 from engine.settings import Settings
 from engine.states import Point, States
 from engine.takes import Brief, Take, step_takes
-from models.rows import Batch
+from models.rows import Batch, Row
 from models.runtime import Runtime
 
 RECENT = 300  # lines that may not be repeated
@@ -54,6 +54,12 @@ class Writer:
     def write(self, draft: Draft) -> None:
         while step_takes(self.batch, draft.takes):
             pass
+
+    def idle(self, steps: int) -> None:
+        """Steps one row that belongs to no conversation, for whoever wants to time the network."""
+        row = Row(self.states.blank.state)
+        for _ in range(steps):
+            self.batch.step([row], [0])
 
     def draft(self, conversation: Conversation, cue: Cue, avoid: Sequence[Entry]) -> Draft:
         """Starts the next line. It will differ from the recent lines and from those to avoid."""

@@ -24,8 +24,10 @@ class Batch:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self._held: list[Row] = []
-        self._state = runtime.blank(0)
-        self._make_room(0)
+        self._state: State = runtime.blank(0)
+        self._tokens = np.zeros((0, 1), np.int64)
+        self._logits = np.zeros((0, 1, runtime.vocabulary), np.float32)
+        self._bindings: dict[int, Any] = {}
 
     def step(self, rows: Sequence[Row], tokens: Sequence[int]) -> list[Floats]:
         """Gives each row a token, and returns views of their logits that last until the next step.
@@ -45,7 +47,7 @@ class Batch:
         for old, new in zip(self._state, state, strict=True):
             new[: len(old)] = old
         logits = np.zeros((count, 1, self.runtime.vocabulary), np.float32)
-        self._bindings: dict[int, Any] = {}
+        self._bindings = {}
         self._state, self._logits, self._tokens = state, logits, np.zeros((count, 1), np.int64)
 
     def _seat(self, rows: Sequence[Row]) -> list[int]:

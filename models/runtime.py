@@ -39,7 +39,7 @@ class Runtime:
         return [np.zeros((rows, *value.shape[1:]), np.float32) for value in self.session.get_inputs()[1:]]
 
     def step(self, tokens: NDArray[np.int64], state: State) -> tuple[Floats, State]:
-        """Reads tokens (B, T); gives the logits (B, T, vocabulary) of what follows each, and the next state."""
+        """Reads tokens (B, T); gives the logits (B, T, vocabulary) after each, and the next state."""
         rows, length = tokens.shape
         if rows * length % 2 == 0:
             logits, *after = self.session.run(None, dict(zip(self.inputs, [tokens, *state], strict=True)))

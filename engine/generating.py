@@ -1,0 +1,66 @@
+"""`generate`: one turn of a given length, in lines, words or characters."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from random import Random
+
+from data.problem import Problem
+from engine.conversation import Cue, Entry
+from engine.corpus import SCRIPT, Corpus
+from engine.inputs import Input, parse_input
+from engine.session import Session
+from engine.settings import LINES, Range, Settings
+
+USUAL = {"lines": 10}
+PASSAGE = 400  # bytes of the corpus's text that start it off when there is no seed
+SIZE = Range(int, 1, 100_000_000)
+
+
+def recipe_defaults(corpus: Corpus) -> Settings:
+    """A manifest's `generate` entry may hold `settings`, a `seed`, and a `size` such as {"words": 500}."""
+    settings = Settings()
+    for key, value in corpus.manifest.get("generate", {}).get("settings", {}).items():
+        settings = settings.changed(key, value)
+    return settings
+
+
+def generate_text(session: Session, seed: str, sizes: Mapping[str, object]) -> Iterator[Entry]:
+    if len(sizes) > 1:
+        raise Problem("Give only one of --lines, --words and --chars.")
+    own = session.corpus.manifest.get("generate", {})
+    [(unit, size)] = (sizes or own.get("size", USUAL)).items()
+    left = (LINES if unit == "lines" else SIZE).parse(unit, size)
+    seed = seed or own.get("seed", "")
+    if not (seed or session.entries):
+        seed = _passage(session)
+    typed = parse_input(seed, session.names, as_seed=True)
+    cue = replace(typed.cue or Cue(), lines=left if unit == "lines" else SIZE.high, free=True)
+    for entry in session.play(Input(typed.lines, cue)):
+        if entry.by == "model" and unit != "lines":
+            text, given = entry.line.text, len(entry.cue.seed) if entry.cue else 0
+            ends = _ends(text, given, unit, most=left)
+            left -= len(ends) + (unit == "chars")  # the newline counts
+            if left <= 0:
+                yield session.rewrite_last(replace(entry.line, text=text[: ends[-1]] if ends else text))
+                return
+        yield entry
+
+
+def _ends(text: str, start: int, unit: str, most: int) -> list[int]:
+    """Where each word or character after the start ends."""
+    pattern = re.compile(r"(?<!\S)\S+" if unit == "words" else ".")
+    return [found.end() for found in islice(pattern.finditer(text, start), most)]
+
+
+def _passage(session: Session) -> str:
+    """Whole lines from a random place in the corpus's text, or whole words where a line is longer."""
+    path = session.corpus.files / SCRIPT
+    if not path.exists():
+        return ""
+    with path.open("rb") as file:
+        file.seek(Random(session.conversation.seed).randrange(max(1, path.stat().st_size - PASSAGE)))
+        text = file.read(PASSAGE).decode(errors="ignore")
+    separator = "\n" if text.count("\n") > 2 else " "
+    return separator.join(text.split(separator)[1:-1]) or text

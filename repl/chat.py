@@ -1,0 +1,131 @@
+"""One run of the chat: sends each input to a command or to the session, and saves what comes of it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from data.problem import Problem
+from engine.conversation import Conversation, Entry
+from engine.corpus import Corpus
+from engine.session import Session, new_conversation
+from repl.view import View, explain
+
+if TYPE_CHECKING:
+    from engine.journal import Journal
+    from engine.training.job import Job
+
+
+class Chat:
+    def __init__(
+        self, session: Session, view: View, fresh: bool = False, resumed: Path | None = None
+    ) -> None:
+        self.view, self.fresh = view, fresh
+        self.over = False
+        self.job: Job | None = None
+        self.news: list[str] = []  # from the job, to be told between turns
+        self.sessions: dict[str, Session] = {}  # each corpus keeps its own conversation
+        self._journals: dict[
+            str, Journal
+        ] = {}  # none in a pipe, which must not change what --continue resumes
+        self._unsaved = False
+        self.begin(session, resumed)
+
+    def handle(self, text: str) -> None:
+        from repl.commands.table import run_command
+
+        try:
+            if is_command(text):
+                run_command(self, text)
+            else:
+                if self.fresh:
+                    self.reset()
+                self.note_unknown(text)
+                self.show(self.session.say(unescape(text)))
+        finally:
+            self.save()
+
+    def attempt(self, text: str) -> None:
+        """For a person at the keyboard, whose chat goes on whatever becomes of one input."""
+        try:
+            self.handle(text)
+        except KeyboardInterrupt:
+            pass
+        except (Problem, OSError, MemoryError) as error:
+            self.view.warn(explain(error))
+
+    def show(self, entries: Iterator[Entry], live: bool = False) -> None:
+        with self.view.replying(live):
+            for entry in entries:
+                self.save()
+                self.view.show(entry, self.conversation.settings.pace, self.session.rewrite_last)
+
+    def note_unknown(self, text: str) -> None:
+        if unknown := self.session.corpus.tokenizer.unknown(text):
+            self.view.note(
+                f"The model does not know {', '.join(map(repr, unknown[:8]))}, and reads past that."
+            )
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.session.conversation
+
+    def begin(self, session: Session, resumed: Path | None = None) -> None:
+        """Makes a new or loaded conversation its corpus's own. The one that it replaces stays on disk."""
+        name = session.corpus.name
+        if journal := self._journals.pop(name, None):
+            journal.close(self.sessions[name])
+        if self.view.attended:
+            from engine.journal import Journal
+
+            self._journals[name] = Journal(resumed)
+        session.resumed = resumed
+        self._enter(session)
+
+    def _enter(self, session: Session) -> None:
+        session.progress, self.view.cast = self.view.progress, session.corpus.cast.members
+        self.session = self.sessions[session.corpus.name] = session
+
+    def reset(self) -> None:
+        self.begin(Session(self.session.corpus, replace(self.conversation, entries=[])))
+
+    def switch(self, corpus: Corpus) -> None:
+        """Goes to a corpus's conversation. If its weights have changed, they read that conversation anew."""
+        if (known := self.sessions.get(corpus.name)) and known.corpus.version == corpus.version:
+            self._enter(known)
+            return
+        corpus.load()
+        if known:
+            self._enter(Session(corpus, known.conversation))
+        else:
+            settings = self.conversation.settings.without_names()
+            self.begin(Session(corpus, new_conversation(corpus, settings, self.conversation.seed)))
+
+    def save(self) -> None:
+        if journal := self._journals.get(self.session.corpus.name):
+            try:
+                journal.save(self.session)
+                self._unsaved = False
+            except OSError as error:
+                if not self._unsaved:
+                    self.view.warn(
+                        f"This chat is not being saved, but /export FILE can keep it. {explain(error)}"
+                    )
+                self._unsaved = True
+
+    def close(self) -> None:
+        for name, journal in self._journals.items():
+            journal.close(self.sessions[name])
+        self.over = True
+        if self.job:
+            from repl.commands.background import stop_training
+
+            stop_training(self)
+
+
+def is_command(text: str) -> bool:
+    return text.lstrip().startswith("/") and not text.lstrip().startswith("//")
+
+
+def unescape(text: str) -> str:
+    return text.replace("/", "", 1) if text.lstrip().startswith("//") else text

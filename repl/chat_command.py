@@ -1,0 +1,98 @@
+"""`simpsons-repl` and `simpsons-repl generate`: their options, and which loop serves them."""
+
+import os
+import sys
+from contextlib import closing
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(flag: str, metavar: str, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help, show_default=False)
+
+
+# Numbers arrive as text, so that the command line and /set check them in the same way.
+Corpus = Annotated[str | None, _option("--corpus", "NAME", "The corpus to use; `corpora` lists them.")]
+Speaker = Annotated[str | None, _option("--speaker", "NAME", "Who answers.")]
+Role = Annotated[str | None, _option("--as", "NAME", "Whom you play.")]
+Temp = Annotated[str | None, _option("--temp", "T", "0 is greedy; higher is wilder.")]
+Seed = Annotated[str | None, _option("--seed", "N", "The same seed and input give the same output.")]
+Lines = Annotated[str | None, _option("--lines", "N", "How many lines the model writes.")]
+BestOf = Annotated[str | None, _option("--best-of", "N", "Takes written for each line; 1 is plain sampling.")]
+Guidance = Annotated[str | None, _option("--guidance", "G", "Pull toward voice and topic; 0 is off.")]
+Json = Annotated[bool, typer.Option("--json", help="Print each line as a JSON object.")]
+Echo = Annotated[bool, typer.Option("--echo", help="Print your lines too.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Start every input from a blank state.")]
+Resume = Annotated[bool, typer.Option("--continue", help="Go on with the last conversation.")]
+
+
+def chat(
+    context: typer.Context,
+    corpus: Corpus = None,
+    speaker: Speaker = None,
+    role: Role = None,
+    temp: Temp = None,
+    seed: Seed = None,
+    lines: Lines = None,
+    best_of: BestOf = None,
+    guidance: Guidance = None,
+    json: Json = False,
+    echo: Echo = False,
+    fresh: Fresh = False,
+    resume: Resume = False,
+) -> None:
+    """Chat with the Simpsons. Type a remark, a name or a seed line, or pipe them in, one a line."""
+    if context.invoked_subcommand:
+        if context.invoked_subcommand != "generate" and any(context.params.values()):
+            raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`.")
+        return
+    from repl.opening import open_chat
+    from repl.view import View
+
+    if not sys.stdin.isatty():
+        from repl.pipe import run_pipe as run
+
+        view = View(json, echo)
+    elif json or not sys.stdout.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
+        from repl.plain import run_plain as run
+
+        view = View(json, echo, attended=True)
+    else:
+        from repl.screen import Screen
+        from repl.terminal import run_terminal as run
+
+        view = Screen()
+    with closing(open_chat(view, context.params)) as opened:
+        run(opened)
+
+
+def generate(
+    context: typer.Context,
+    text: Annotated[str, typer.Argument(metavar="[SEED]", help="How the first line starts.")] = "",
+    lines: Lines = None,
+    words: Annotated[str | None, _option("--words", "N", "Write this many words instead.")] = None,
+    chars: Annotated[str | None, _option("--chars", "N", "Write this many characters instead.")] = None,
+    corpus: Corpus = None,
+    speaker: Speaker = None,
+    role: Role = None,
+    temp: Temp = None,
+    seed: Seed = None,
+    best_of: BestOf = None,
+    guidance: Guidance = None,
+    json: Json = False,
+    echo: Echo = False,
+    fresh: Fresh = False,
+    resume: Resume = False,
+) -> None:
+    """Write a scene from a seed, and exit."""
+    from engine.generating import generate_text, recipe_defaults
+    from repl.opening import open_chat
+    from repl.view import View
+
+    before = context.parent.params if context.parent else {}
+    options: dict[str, Any] = {key: value or before.get(key) for key, value in context.params.items()}
+    with closing(open_chat(View(options["json"], options["echo"]), options, recipe_defaults)) as opened:
+        sizes = {unit: options[unit] for unit in ("lines", "words", "chars") if options[unit]}
+        opened.note_unknown(text)
+        opened.show(generate_text(opened.session, text, sizes))

@@ -1,0 +1,1 @@
+"""Slash commands. `table` declares each once; the other modules carry them out."""

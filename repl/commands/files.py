@@ -1,0 +1,124 @@
+"""Commands that move the conversation to and from files."""
+
+import os
+import shlex
+import time
+from pathlib import Path
+
+from data.problem import Problem
+from engine import exports, saved, shelf
+from engine.conversation import script_text
+from engine.library import find_corpus
+from engine.session import Session
+from repl.chat import Chat
+from repl.commands.information import print_pairs, recall
+
+RECENT_SHOWN = 10
+
+
+def split_arguments(argument: str) -> list[str]:
+    """As a shell would split them, except that a file's bare name may have spaces and apostrophes."""
+    if os.path.exists(os.path.expanduser(argument)):  # noqa: PTH110, PTH111 (these two never raise)
+        return [argument]
+    try:
+        return [word.strip('"') for word in shlex.split(argument, posix=os.name != "nt")]
+    except ValueError:
+        return [argument]
+
+
+def typed_path(argument: str) -> Path:
+    if "\0" in argument:
+        raise Problem("A file's name cannot hold a NUL character.")
+    words = split_arguments(argument)
+    return Path(os.path.expanduser(words[0] if len(words) == 1 else argument))  # noqa: PTH111
+
+
+def saved_names(_: Chat) -> list[str]:
+    return [path.stem for path in shelf.newest_first(shelf.saved_folder())]
+
+
+def save(chat: Chat, argument: str) -> None:
+    if not argument:
+        chat.view.note("/save NAME keeps this conversation.")
+        load(chat, "")
+        return
+    path, aside = shelf.save_conversation(chat.conversation, argument)
+    moved = f" What had that name is now '{aside.stem}'." if aside else ""
+    chat.view.note(f"Saved; /load {path.stem} brings it back.{moved}")
+
+
+def load(chat: Chat, argument: str) -> None:
+    if not argument:
+        paths = [
+            *shelf.newest_first(shelf.saved_folder()),
+            *shelf.newest_first(shelf.recent_folder())[:RECENT_SHOWN],
+        ]
+        print_pairs(chat, [(path.stem, _summary(path)) for path in paths])
+        chat.view.note("/load NAME resumes one." if paths else "No conversation has been kept yet.")
+        return
+    path = shelf.find_conversation(argument)
+    conversation, corpus = saved.load(path), chat.session.corpus
+    if conversation.corpus != corpus.name:
+        corpus = find_corpus(conversation.corpus)
+        corpus.load()
+    chat.begin(Session(corpus, conversation), path if path.parent == shelf.recent_folder() else None)
+    recall(chat)
+
+
+def _summary(path: Path) -> str:
+    try:
+        conversation = saved.load(path)
+    except (Problem, OSError):
+        return "cannot be opened"
+    day = time.strftime("%d %b", time.localtime(path.stat().st_mtime))
+    opening = "".join(f": {entry.line}"[:50] for entry in conversation.entries[:1])
+    return f"{conversation.corpus}, {day}, {len(conversation.entries):,} lines{opening}"
+
+
+def export(chat: Chat, argument: str) -> None:
+    if not argument:
+        chat.view.note(f"/export FILE writes the script; end the name in {', '.join(exports.FORMATS)}.")
+        return
+    aside = exports.export(chat.session.entries, path := typed_path(argument))
+    moved = f" What was there is now {aside}." if aside else ""
+    chat.view.note(f"Wrote {len(chat.session.entries):,} lines to {path}.{moved}")
+
+
+def read(chat: Chat, argument: str) -> None:
+    from data.files import read_text
+    from data.reading import read_script
+
+    if not argument:
+        chat.view.note("/read FILE adds a script as if you had pasted it.")
+        return
+    path = typed_path(argument)
+    text = read_text(path) if path.suffix.lower() in ("", ".txt") else "".join(read_script([path]).chunks())
+    if not text.strip():
+        raise Problem(f"{path} is empty.")
+    turn = chat.session.say(text)
+    chat.view.note(f"Read {path}.")
+    chat.show(turn)
+
+
+def edit(chat: Chat, _: str) -> None:
+    import subprocess
+    import tempfile
+
+    from data.files import read_text
+
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    with tempfile.NamedTemporaryFile(prefix="script-", suffix=".txt", delete=False) as file:
+        file.write(script_text(chat.session.entries).encode())
+    path = Path(file.name)
+    try:
+        stdout = None if chat.view.attended else subprocess.DEVNULL
+        if status := subprocess.run([*split_arguments(editor), path], stdout=stdout).returncode:
+            raise Problem(f"The editor ended with status {status}, so the script is unchanged.")
+        chat.session.edit(read_text(path) if path.stat().st_size else "")
+    except FileNotFoundError as error:
+        path.unlink(missing_ok=True)
+        raise Problem(f"The editor '{editor}' was not found; set $EDITOR to one that you have.") from error
+    except Problem as problem:
+        raise Problem(f"{problem} Your text is in {path}.") from problem
+    path.unlink()
+    recall(chat)

@@ -1,0 +1,70 @@
+"""Commands that show or change a setting."""
+
+from data.problem import Problem
+from engine.settings import NUMBERS, SEED
+from engine.steering import with_guest, with_only, with_role, with_speaker
+from repl.chat import Chat
+from repl.commands.information import print_cast, print_pairs
+
+
+def characters(chat: Chat) -> list[str]:
+    return [*chat.conversation.settings.guests, *chat.session.corpus.cast.characters]
+
+
+def temp(chat: Chat, argument: str) -> None:
+    set_number(chat, f"temp {argument}")
+
+
+def set_number(chat: Chat, argument: str) -> None:
+    conversation = chat.conversation
+    if not argument:
+        rows = [(f"{key} {conversation.settings.shown(key)}", NUMBERS[key].meaning) for key in NUMBERS]
+        print_pairs(chat, rows)
+        return
+    key, _, value = argument.replace("=", " ").lower().partition(" ")
+    key = key.replace("_", "-")
+    if value.strip() or key not in NUMBERS:
+        conversation.settings = conversation.settings.changed(key, value.strip())
+    chat.view.note(f"{key} {conversation.settings.shown(key)}")
+
+
+def seed(chat: Chat, argument: str) -> None:
+    if argument:
+        chat.conversation.seed, chat.conversation.draws = SEED.parse("seed", argument), 0
+    chat.view.note(f"seed {chat.conversation.seed}")
+
+
+def speaker(chat: Chat, argument: str) -> None:
+    if argument:
+        chat.conversation.settings = with_speaker(chat.session.names, argument)
+    chosen = chat.conversation.settings.speaker
+    chat.view.note(f"{chosen} answers." if chosen else "The model picks who answers.")
+
+
+def play_as(chat: Chat, argument: str) -> None:
+    if argument:
+        chat.conversation.settings = with_role(chat.session.names, argument)
+    role = chat.conversation.settings.role
+    chat.view.note(
+        f"You play {role}{'' if role in chat.session.corpus.cast.members else ', from outside the cast'}."
+    )
+
+
+def cast(chat: Chat, argument: str) -> None:
+    conversation, names = chat.conversation, chat.session.names
+    word, _, rest = argument.partition(" ")
+    if word.lower() == "add":
+        if not rest:
+            raise Problem("Say whom to add, as in /cast add Zelda.")
+        conversation.settings = with_guest(names, rest)
+        guest = conversation.settings.guests[-1]
+        chat.view.note(f"{guest} joins the cast. Type `{guest}: ...` to give them a line.")
+        return
+    if argument:
+        conversation.settings = with_only(names, argument)
+    else:
+        print_cast(chat)
+    if only := conversation.settings.only:
+        chat.view.note(f"The scene is kept to {', '.join(only)}; /cast all lifts that.")
+    elif argument:
+        chat.view.note("Anyone may speak.")

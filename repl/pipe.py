@@ -1,0 +1,107 @@
+"""The chat on a pipe: one input a line, each answered before the next is needed."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from queue import Queue
+from threading import Thread
+
+from data.problem import Problem
+from engine.inputs import LONGEST_LINE, Input, parse_input
+from repl.chat import Chat, is_command, unescape
+from repl.view import explain
+
+MOST_AT_ONCE = 256  # seeds
+
+
+def run_pipe(chat: Chat) -> None:
+    if chat.fresh:
+        _run_fresh(chat)
+        return
+    for number, raw in _raw_lines():
+        _handle(chat, number, raw)
+        if chat.over:
+            return
+
+
+def _handle(chat: Chat, number: int, raw: bytes) -> None:
+    with _at_line(number):
+        if (text := _decode(raw)).strip():
+            chat.handle(text)
+
+
+def _run_fresh(chat: Chat) -> None:
+    """Answers together the seeds that are already waiting, up to a command or a bad line."""
+    from engine.fresh import Fresh
+
+    seeds: list[Input] = []
+    fresh = Fresh()
+
+    def answer() -> None:
+        for entries in fresh.answer(chat.session, seeds):
+            for entry in entries:
+                chat.view.show(entry, 0, chat.session.rewrite_last)
+        seeds.clear()
+
+    for waiting in _waiting_lines():
+        for number, raw in waiting:
+            if seed := _as_seed(chat, raw):
+                seeds.append(seed)
+            elif raw.strip():
+                answer()
+                _handle(chat, number, raw)
+                if chat.over:
+                    return
+        answer()
+
+
+def _as_seed(chat: Chat, raw: bytes) -> Input | None:
+    """None for a blank line, a command, or a bad line, whose fault is reported in its turn."""
+    try:
+        if not (text := _decode(raw)).strip() or is_command(text):
+            return None
+        seed = parse_input(unescape(text), chat.session.names)
+    except Problem:
+        return None
+    chat.note_unknown(text)
+    return seed
+
+
+def _waiting_lines() -> Iterator[list[tuple[int, bytes]]]:
+    queue: Queue[tuple[int, bytes] | None] = Queue(MOST_AT_ONCE)
+
+    def read() -> None:
+        try:
+            for line in _raw_lines():
+                queue.put(line)
+        finally:
+            queue.put(None)
+
+    Thread(target=read, daemon=True).start()
+    while True:
+        waiting = [queue.get()]
+        waiting += [queue.get() for _ in range(queue.qsize())]
+        yield [line for line in waiting if line]
+        if waiting[-1] is None:
+            return
+
+
+def _raw_lines() -> Iterator[tuple[int, bytes]]:
+    """Has a buffer of its own: Python cannot exit while a thread is waiting inside that of `sys.stdin`."""
+    with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
+        yield from enumerate(iter(lambda: stream.readline(4 * LONGEST_LINE + 8), b""), 1)
+
+
+def _decode(raw: bytes) -> str:
+    try:
+        return raw.decode("utf-8-sig", "ignore" if len(raw) > 4 * LONGEST_LINE else "strict").rstrip("\r\n")
+    except UnicodeDecodeError as error:
+        raise Problem(f"Byte {error.start + 1} is not valid UTF-8; convert the input to UTF-8.") from error
+
+
+@contextmanager
+def _at_line(number: int) -> Iterator[None]:
+    try:
+        yield
+    except (Problem, OSError) as error:
+        raise Problem(f"Line {number}: {explain(error)}") from error

@@ -1,0 +1,72 @@
+"""Plain output, for pipes and dumb terminals: script lines on stdout, and everything else on stderr."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from data.problem import Problem
+from data.script import Line, printable
+from engine.conversation import Entry
+from engine.exports import json_line
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+class View:
+    def __init__(self, json: bool = False, echo: bool = False, attended: bool = False) -> None:
+        self.json, self.echo = json, echo
+        self.attended = attended  # whether a person is typing
+        self.cast: Mapping[str, int] = {}  # whose order gives the characters their colours
+
+    @cached_property
+    def console(self) -> "Console":
+        from rich.console import Console
+
+        return Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+    @contextmanager
+    def replying(self, live: bool = False) -> Iterator[None]:
+        """Surrounds the lines of one turn. Live ones come at reading pace until a key is pressed."""
+        if live:
+            raise Problem("/live needs a full terminal; /go N writes N more lines.")
+        yield
+
+    def show(self, entry: Entry, pace: float, stopped: Callable[[Line], object]) -> None:
+        """Shows a new line. If the user stops it part of the way, `stopped` is told how much they saw."""
+        if entry.by == "model" or self.echo:
+            try:
+                print(json_line(entry) if self.json else entry.line, flush=True)
+            except BrokenPipeError:  # the reader has all that it wants, as with `| head`
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                sys.exit(0)
+
+    def review(self, line: Line) -> None:
+        """Shows a line that is already in the script."""
+        self.note(str(line))
+
+    def note(self, text: str) -> None:
+        print(printable(text), file=sys.stderr, flush=True)
+
+    def warn(self, text: str) -> None:
+        self.note(text)
+
+    def progress(self, share: float) -> None:
+        if share == 0:
+            self.note("Reading the script so far...")
+
+    def confirm(self, question: str) -> bool:
+        if not self.attended:
+            return False
+        print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def explain(error: BaseException) -> str:
+    """One sentence for a failure that is no fault of the program."""
+    if isinstance(error, OSError):
+        return printable(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+    return printable(str(error)) if isinstance(error, Problem) else "There is not enough memory for that."
