@@ -26,7 +26,7 @@ _UNPACKERS: dict[str, Callable[[IO[bytes]], BufferedIOBase]] = {
     ".xz": lzma.LZMAFile,
     ".bz2": bz2.BZ2File,
 }
-_DAMAGE = (EOFError, OSError, ValueError, RuntimeError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+DAMAGE = (EOFError, OSError, ValueError, RuntimeError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 
 
 @dataclass
@@ -78,7 +78,7 @@ class Walk:
                         raise Problem(f"{name} is locked with a password; unpack it first.")
                     with archive.open(members[member]) as packed:
                         yield from self._open(packed, f"{name}/{member}", None)
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise Problem(f"Cannot unpack {name}: {error}.") from error
 
     def _open(self, file: IO[bytes], name: str, size: int | None) -> Iterator[Source]:
@@ -93,7 +93,7 @@ class Walk:
                     while block := stream.read(MB):
                         self._check(name, size=copy.tell() + len(block))
                         copy.write(block)
-                except _DAMAGE as error:
+                except DAMAGE as error:
                     raise Problem(f"Cannot unpack {name}: {error}.") from error
                 file, size = copy, copy.tell()
             self._check(name, 1, size)

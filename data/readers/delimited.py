@@ -4,7 +4,7 @@ import csv
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress, islice
+from itertools import compress, islice, pairwise
 
 from data.limits import MOST_LINE_CHARS
 from data.options import ReadOptions
@@ -17,11 +17,12 @@ _SEPARATORS = ",\t;|"
 
 
 def header_separator(head: list[str], options: ReadOptions) -> str | None:
-    """The separator under which one of the first lines is a known header."""
-    for line in head[:TITLE_ROWS]:
+    """The separator under which one of the first lines is a known header, with a row below it."""
+    for line, below in pairwise(filter(str.strip, head[: TITLE_ROWS + 5])):
         for separator in _SEPARATORS:
             cells = line.split(separator)
-            if len(cells) > 1 and is_header(cells, options) and max(map(len, cells)) < 60:
+            named = all(len(cell) < 60 and not cell.endswith((".", "!", "?")) for cell in cells)
+            if len(cells) > 1 and named and separator in below and is_header(cells, options):
                 return separator
     return None
 

@@ -167,3 +167,11 @@ def test_lines_that_are_not_json(read):
 def test_rows_may_leave_off_their_empty_cells(read):
     script = read("speaker,text,note\n" + 'Ann,"Yes, yes."\nBo,No.\n' * 2, "a.csv")
     assert (script.speakers, script.skipped) == ({"Ann": 2, "Bo": 2}, {})
+
+
+def test_a_stray_cell_far_away_is_refused(read):
+    book, file = pytest.importorskip("openpyxl").Workbook(), io.BytesIO()
+    book.active["A1"], book.active["CZ900000"] = "text", "stray"
+    book.save(file)
+    with pytest.raises(Problem, match="stray cell"):
+        read(file.getvalue(), "a.xlsx")

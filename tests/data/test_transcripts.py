@@ -158,3 +158,8 @@ def test_the_chats_exports_read_back(read, suffix):
     ]
     export = FORMATS[suffix]([Entry(turn=1, line=line, by="user") for line in lines])
     assert list(read(export, f"chat{suffix}").lines()) == lines
+
+
+def test_a_speech_is_not_taken_for_a_tables_header(text):
+    talk = "Ann: Well, who, said, what?\nBo: No, not, I, Ann.\n" + TALK
+    assert text(talk, format_is="transcript") == talk
