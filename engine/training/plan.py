@@ -24,6 +24,7 @@ class Plan:
     optimising: Optimising
     enough_epochs: float  # with no budget given, training ends here if its time has not run out
     dropout: float = 0
+    splitting: float = 0  # the chance that a token is spelled as two
     frozen: tuple[str, ...] = ()  # the starts of the names of parameters that stay as they are
 
     def budget(self, request: TrainRequest, steps_an_epoch: float) -> Budget:

@@ -21,6 +21,7 @@ from models.training.checkpoint import load_checkpoint, save_checkpoint
 from models.training.devices import Device, open_device
 from models.training.loop import Trainer
 from models.training.probes import sample, total_nats
+from models.training.splitting import Splitter
 from models.training.token_file import map_tokens
 from models.weights import load_weights, make_network
 
@@ -91,7 +92,8 @@ class Run:
         for name, weight in network.named_parameters():
             weight.requires_grad_(not name.startswith(tuple(plan.frozen)))
         tokens = map_tokens(self.workspace.tokens, plan.network["vocabulary"])
-        batches = Passages(tokens, plan.rows * device.processes, plan.window, seed)
+        split = Splitter(self.tokenizer.pieces, plan.splitting) if plan.splitting else None
+        batches = Passages(tokens, plan.rows * device.processes, plan.window, seed, split)
         trainer = Trainer(network, batches, plan.optimising, device, seed=seed)
         budget = self.record.budget
         if device.place.type == "cuda" and (budget.seconds or (budget.steps or 0) / 20) >= COMPILE_SECONDS:

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+
+from models.training.splitting import UNTIL, Splitter
 
 PASSAGE = 16  # windows that a row reads in order before it jumps
 FRESH_SHARE = 0.5  # of jumps that blank the state; the rest keep it, as a long chat does
@@ -26,29 +29,34 @@ Batches = Callable[[int, float], Batch]
 class Passages:
     """Reads the text once an epoch, as shuffled passages, with each row's state carried between windows."""
 
-    def __init__(self, tokens: NDArray[Any], rows: int, window: int, seed: int = 0) -> None:
-        self.tokens, self.rows, self.window, self.seed = tokens, rows, window, seed
+    def __init__(
+        self, tokens: NDArray[Any], rows: int, window: int, seed: int = 0, split: Splitter | None = None
+    ) -> None:
+        self.tokens, self.rows, self.window, self.seed, self.split = tokens, rows, window, seed, split
         self.windows = max(1, min(PASSAGE, len(tokens) // (rows * window)))  # in a passage
         self.count = max(1, round(len(tokens) / (self.windows * window)))  # of passages in an epoch
-        self._epochs: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}
+        self._starts = lru_cache(4)(self._shuffle)
+        self._passage = lru_cache(2 * rows)(self._read)
 
     def __call__(self, step: int, share: float = 0) -> Batch:
-        starts, fresh = [], []
+        rows, fresh = [], []
         for row in range(self.rows):
             turn, window = divmod(step + 7 * row % self.windows, self.windows)  # rows jump at different steps
-            epoch, passage = divmod(turn * self.rows + row, self.count)
-            places, blanks = self._shuffle(epoch)
-            starts.append(places[passage] + window * self.window)
-            fresh.append(window == 0 and bool(blanks[passage]))
-        places = (np.array(starts)[:, None] + np.arange(self.window + 1)) % len(self.tokens)
-        return Batch(torch.from_numpy(self.tokens[places].astype(np.int64)), torch.tensor(fresh))
+            passage, blank = self._passage(turn * self.rows + row, share < UNTIL)
+            rows.append(passage[window * self.window : (window + 1) * self.window + 1])
+            fresh.append(blank and window == 0)
+        return Batch(torch.from_numpy(np.stack(rows)), torch.tensor(fresh))
 
-    def _shuffle(self, epoch: int) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Where each of an epoch's passages starts, and whether it starts blank."""
-        if epoch not in self._epochs:
-            random = np.random.default_rng([self.seed, epoch])
-            places = random.permutation(self.count) * len(self.tokens) // self.count
-            self._epochs.pop(epoch - 3, None)
-            shift = random.integers(len(self.tokens))
-            self._epochs[epoch] = places + shift, random.random(self.count) < FRESH_SHARE
-        return self._epochs[epoch]
+    def _read(self, number: int, early: bool) -> tuple[NDArray[Any], bool]:
+        """A passage, and whether it starts from a blank state. The text is a ring."""
+        epoch, index = divmod(number, self.count)
+        places = self._starts(epoch)[index] + np.arange(self.windows * self.window + 1)
+        passage = self.tokens[places % len(self.tokens)].astype(np.int64)
+        random = np.random.default_rng([self.seed, epoch, index + 1])
+        blank = random.random() < FRESH_SHARE
+        return self.split(passage, random) if self.split and early else passage, blank
+
+    def _shuffle(self, epoch: int) -> NDArray[Any]:
+        random = np.random.default_rng([self.seed, epoch])
+        starts = random.permutation(self.count) * len(self.tokens) // self.count
+        return starts + random.integers(len(self.tokens))
