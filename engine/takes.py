@@ -66,7 +66,9 @@ class Take:
     def advance(self, logits: list[Floats]) -> None:
         brief = self.brief
         own, gains = logits[0], np.empty((0, 0), np.float32)
-        scores = own + brief.mask
+        scores = own + (
+            brief.mask if self.chances or not brief.owed.tokens else _only(brief.owed.tokens, len(own))
+        )
         if brief.settings.best_of > 1 or brief.contrasts:
             logs = log_chances(np.stack(logits))
             own, gains = logs[0], (logs[0] - logs[1:]).clip(-CLIP, CLIP)
@@ -88,8 +90,6 @@ class Take:
     def _pick(self, scores: Floats) -> int | None:
         """Samples until the guards allow a token."""
         owed = self.brief.owed.tokens
-        if owed and not self.chances:
-            scores[np.setdiff1d(np.arange(len(scores)), owed, assume_unique=True)] = -np.inf
         for _ in range(TRIES + self._skip):
             if scores.max() == -np.inf:
                 break
@@ -120,6 +120,12 @@ class Take:
         between_words = piece.startswith(b" ")
         self.cut_short = over > (OVERRUN if between_words else 2 * OVERRUN)
         return self.cut_short or (between_words and bool(_SENTENCE_END.search(self.text)))
+
+
+def _only(tokens: list[int], size: int) -> Floats:
+    mask = np.full(size, -np.inf, np.float32)
+    mask[tokens] = 0
+    return mask
 
 
 def step_takes(batch: Batch, takes: Sequence[Take]) -> bool:

@@ -20,7 +20,7 @@ from engine.settings import Settings
 from engine.states import Point, States
 from engine.takes import Brief, Take, step_takes
 from models.rows import Batch, Row
-from models.runtime import Runtime
+from models.runtime import Floats, Runtime
 
 RECENT = 300  # lines that may not be repeated
 SPEECH_LENGTH, PROSE_LENGTH = 160, 400  # characters, after which a line ends with its sentence
@@ -41,8 +41,7 @@ class Writer:
         self.corpus, self.tokenizer = corpus, corpus.tokenizer
         self.states = States(runtime, self.tokenizer)
         self.batch = Batch(runtime)
-        writable = [piece == b"\n" or (piece and b"\n" not in piece) for piece in self.tokenizer.pieces]
-        self._mask = np.array([0 if allowed else -np.inf for allowed in writable], np.float32)
+        self._mask = _mask(corpus)
         self._spelling = cache(self.tokenizer.encode)
         self._healer = Healer(self.states)
 
@@ -145,3 +144,13 @@ class Writer:
 
 def _contrasts(settings: Settings) -> bool:
     return settings.best_of > 1 or settings.guided > 0
+
+
+def _mask(corpus: Corpus) -> Floats:
+    """A model whose text had no raw bytes writes nonsense with them, once a user's emoji has shown it some."""
+    raw = corpus.manifest.get("writes_bytes", True)
+    writable = [
+        piece == b"\n" or (piece and b"\n" not in piece and (raw or len(piece) > 1 or piece.isascii()))
+        for piece in corpus.tokenizer.pieces
+    ]
+    return np.array([0 if allowed else -np.inf for allowed in writable], np.float32)

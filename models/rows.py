@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from onnxruntime import OrtValue
 
 from models.runtime import Floats, Runtime, State
@@ -66,7 +67,8 @@ class Batch:
     def _binding(self, count: int) -> Any:
         if count not in self._bindings:
             binding = self.runtime.session.io_binding()
-            for name, array in zip(self.runtime.inputs, [self._tokens, *self._state], strict=True):
+            inputs: list[NDArray[Any]] = [self._tokens, *self._state]
+            for name, array in zip(self.runtime.inputs, inputs, strict=True):
                 binding.bind_ortvalue_input(name, OrtValue.ortvalue_from_numpy(array[:count]))
             for name, array in zip(self.runtime.outputs, [self._logits, *self._state], strict=True):
                 binding.bind_ortvalue_output(name, OrtValue.ortvalue_from_numpy(array[:count]))

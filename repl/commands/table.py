@@ -115,7 +115,9 @@ def _find(name: str) -> Command:
     name = name.lower()[:40]
     if command := COMMANDS.get(_HABITS.get(name, name)):
         return command
-    near = difflib.get_close_matches(name, COMMANDS, n=1)
+    near = [known for known in COMMANDS if known.startswith(name)] or difflib.get_close_matches(
+        name, COMMANDS, n=1
+    )
     raise Problem(
         f"There is no command /{name}; {f'did you mean /{near[0]}?' if near else '/help lists them.'}"
     )

@@ -1,0 +1,126 @@
+import json
+
+import numpy as np
+import pytest
+
+from data.problem import Problem
+from data.reading import read_script
+from engine import saved, shelf
+from engine.conversation import script_text
+from engine.exports import export
+from engine.journal import Journal
+from engine.session import Session
+
+
+def test_a_conversation_of_format_1_opens_whole(fixtures, simpsons):
+    conversation = saved.load(fixtures / "conversation-v1.json")
+    assert script_text(conversation.entries) == (fixtures / "conversation-v1.txt").read_text("utf-8")
+    assert (conversation.seed, conversation.settings.temp, conversation.settings.guests) == (7, 0.6, ("Zoë",))
+    assert [entry.line.speaker for entry in Session(simpsons, conversation).retry()] == ["Lisa Simpson"]
+
+
+def test_a_loaded_conversation_goes_on_as_an_unbroken_one_would(start, simpsons):
+    session = start(best_of=2)
+    list(session.say("Is it raining, Moe?"))
+    path, _ = shelf.save_conversation(session.conversation, "Rain")
+    loaded = Session(simpsons, saved.load(path))
+    assert list(loaded.say("")) == list(session.say(""))
+
+
+@pytest.mark.parametrize(
+    ("damage", "complaint"),
+    [
+        (lambda stored: stored[:50], "damaged"),
+        (lambda stored: b"", "damaged"),
+        (lambda stored: b"\xff\xfe\x00", "damaged"),
+        (lambda stored: b"[1]", "damaged"),
+        (lambda stored: stored.replace(b'"text"', b'"txet"'), "damaged"),
+        (lambda stored: stored.replace(b'"temp": 0.8', b'"temp": -3'), "temp must be"),
+        (lambda stored: stored.replace(b'"format": 1', b'"format": 2'), "newer"),
+    ],
+)
+def test_a_damaged_or_newer_conversation_is_refused_and_left_alone(start, tmp_path, damage, complaint):
+    session = start()
+    list(session.say("Hello."))
+    (path := tmp_path / "c.json").write_bytes(stored := damage(saved.dump(session.conversation)))
+    with pytest.raises(Problem, match=complaint):
+        saved.load(path)
+    assert path.read_bytes() == stored
+
+
+def test_a_conversation_that_an_editor_laid_out_anew_still_opens(start, tmp_path):
+    session = start()
+    list(session.say("Hello."))
+    (path := tmp_path / "c.json").write_text(
+        json.dumps(json.loads(saved.dump(session.conversation)), indent=2)
+    )
+    assert saved.load(path) == session.conversation
+
+
+def test_a_crash_in_the_middle_of_a_write_costs_only_that_write(start):
+    session, journal = start(), Journal()
+    list(session.say("Hello."))
+    journal.save(session)
+    before, size = list(session.entries), journal.path.stat().st_size
+    list(session.say("Où est la gare?"))
+    journal.save(session)
+    whole = journal.path.read_bytes()
+    for cut in range(size, len(whole), 7):
+        journal.path.write_bytes(whole[:cut])
+        assert saved.load(journal.path).entries == before
+
+
+def test_two_chats_that_resume_one_conversation_keep_both_endings(start):
+    first, journal = start(), Journal()
+    list(first.say("Hello."))
+    journal.save(first)
+    second, other = Session(first.corpus, saved.load(journal.path)), Journal(journal.path)
+    for session, its_journal, text in ((first, journal, "homer"), (second, other, "lisa")):
+        list(session.say(text))
+        its_journal.save(session)
+    assert saved.load(journal.path).entries == first.entries
+    assert saved.load(other.path).entries == second.entries
+
+
+def test_a_cached_state_serves_only_the_text_that_made_it(start):
+    session, journal = start(lines=1), Journal()
+    list(session.say("Bart: No.\n" * 120 + "homer"))
+    journal.save(session)
+    journal.close(session)
+
+    def resume():
+        resumed = Session(session.corpus, saved.load(journal.path))
+        resumed.resumed = journal.path
+        return resumed, resumed.writer.states.nearest(resumed.entries, 121)
+
+    resumed, cached = resume()
+    assert cached == 120
+    assert np.array_equal(resumed.point().logits, session.point().logits)
+    journal.path.write_bytes(journal.path.read_bytes().replace(b"No.", b"So.", 1))
+    assert resume()[1] == 0
+
+
+def test_saving_over_another_conversation_keeps_it(start):
+    first, second = start(), start()
+    list(first.say("homer"))
+    list(second.say("lisa"))
+    shelf.save_conversation(first.conversation, "mine")
+    _, aside = shelf.save_conversation(second.conversation, "mine")
+    assert saved.load(shelf.find_conversation(aside.stem)).entries == first.entries
+    list(second.say(""))
+    assert shelf.save_conversation(second.conversation, "mine")[1] is None
+
+
+@pytest.mark.parametrize("name", ["../x", "a/b", "", "CON", "x" * 300, "a\0"])
+def test_a_name_cannot_leave_its_folder(start, name):
+    with pytest.raises(Problem, match="cannot be a name"):
+        shelf.save_conversation(start().conversation, name)
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".fountain", ".jsonl"])
+def test_an_export_reads_back_and_never_destroys_a_file(start, tmp_path, suffix):
+    session = start(lines=0)
+    list(session.say("[moes]\nMoe: (SIGHS) We're *closed*.\nHomer: Why?\nMoe: Bees.\nHomer: Again?"))
+    (path := tmp_path / f"scene{suffix}").write_text("my novel")
+    assert export(session.entries, path).read_text() == "my novel"
+    assert list(read_script([path]).lines()) == [entry.line for entry in session.entries]
