@@ -19,7 +19,7 @@ import psutil
 
 MB = 2**20
 INSPECT = [sys.executable, "-I", "-c", "from repl.main import main; main()", "inspect"]
-PANDAS = [sys.executable, "-I", "-c", "import sys, pandas; pandas.read_csv(sys.argv[1], low_memory=False)"]
+PANDAS = [sys.executable, "-I", "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])"]
 
 # Each file, and the marks between which its content is repeated. None repeats from the start or to the end.
 TEXTS = {

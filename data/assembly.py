@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
 
+from data.files import BLOCK
 from data.headings import RULE, heading
 from data.limits import MB, MOST_NAMES
 from data.names import LONGEST_LABEL, as_name, name_doubt, spellings, split_label
@@ -20,7 +21,7 @@ class Assembly:
         self._blocks = Spool()
         self._names: Counter[str] = Counter()
         self._places: Counter[str] = Counter()
-        self._known: dict[str, tuple[str, str]] = {}  # label to name and direction
+        self._known: dict[str, str] = {}  # label to name, where it holds no direction
         self._labels: list[str] = []
         self._texts: list[str] = []
         self._size = 0
@@ -38,9 +39,7 @@ class Assembly:
                 continue
             if label and "[" in text:
                 text = text.replace("[", "(").replace("]", ")")
-            if speaker := known.get(label):
-                name, text = speaker[0], speaker[1] + text if speaker[1] else text
-            else:
+            if (name := known.get(label)) is None:
                 name, text = self._other(label, text)
             if not text:
                 if name not in (PROSE, SCENE):
@@ -51,7 +50,7 @@ class Assembly:
                 texts.append("")
             broken, started = False, True
             labels.append(name)
-            texts.append(text.rstrip())
+            texts.append(text)
             size += len(text) + len(name) + 3
             if size > MB:
                 self._flush()
@@ -63,7 +62,7 @@ class Assembly:
         for piece in pieces:
             self.empty = self.empty and piece.isspace()
             held.append(piece)
-            if len(held) >= 4:
+            if len(held) >= MB // BLOCK:
                 self._blocks.add(([], "".join(held)))
                 held = []
         if held:
@@ -91,12 +90,13 @@ class Assembly:
         name, direction = split_label(label)
         name = as_name(name)
         if not name:
-            return self._other(ACTION, direction + text)
-        self._known[label] = name, direction
-        return name, direction + text
+            return self._other(ACTION, (direction + text).rstrip())
+        if not direction:
+            self._known[label] = name
+        return name, (direction + text).rstrip()
 
     def _flush(self) -> None:
-        if max(len(self._known), len(self._places)) > MOST_NAMES:
+        if max(len(self._known), len(self._names), len(self._places)) > MOST_NAMES:
             raise Problem(
                 f"There are more than {MOST_NAMES:,} different speakers or places, the limit; "
                 "check the columns, or use --format prose."

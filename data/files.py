@@ -11,7 +11,7 @@ from typing import IO
 from data.limits import MB, MOST_LINE_CHARS
 from data.problem import Problem
 
-BLOCK = MB // 4
+BLOCK = MB // 16  # small enough to stay in the cache through several passes
 MOST_TEXT_BYTES = 16 * MB
 
 _C1 = re.compile(r"[\x80-\x9f]")
@@ -49,7 +49,7 @@ def find_encoding(file: IO[bytes], name: str) -> str:
     if sample is None:
         return "utf_8"
     if len(sample) == BLOCK:  # end it at a character's end
-        sample += file.read(BLOCK // 16)
+        sample += file.read(BLOCK // 4)
         sample = sample.rstrip(bytes(range(128, 256)))
         sample += b" " * (len(sample) % 2)
     if b"\0" not in sample and sample.decode(errors="ignore").encode() == sample:

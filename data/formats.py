@@ -1,42 +1,30 @@
 """The formats, and how a file's suffix or first lines tell which one it is in."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from importlib import import_module
 
 from data.files import NotText
 from data.problem import Problem
-from data.readers import (
-    delimited,
-    final_draft,
-    fountain,
-    play,
-    prose,
-    records,
-    screenplay,
-    sheets,
-    subtitles,
-    transcript,
-    whatsapp,
-)
 from data.source import Row, Source
 
-READERS: dict[str, Callable[[Source], Iterator[Row]]] = {
-    "transcript": transcript.read,
-    "play": play.read,
-    "screenplay": screenplay.read,
-    "fountain": fountain.read,
-    "fdx": final_draft.read,
-    "prose": prose.read,
-    "csv": delimited.read,
-    "tsv": delimited.read,
-    "xlsx": sheets.read_workbook,
-    "parquet": sheets.read_parquet,
-    "json": records.read_json,
-    "jsonl": records.read_lines,
-    "srt": subtitles.read_srt,
-    "vtt": subtitles.read_vtt,
-    "ass": subtitles.read_ass,
-    "whatsapp": whatsapp.read,
+READERS = {  # format to module and function, imported when a file needs them
+    "transcript": "transcript.read",
+    "play": "play.read",
+    "screenplay": "screenplay.read",
+    "fountain": "fountain.read",
+    "fdx": "final_draft.read",
+    "prose": "prose.read",
+    "csv": "delimited.read",
+    "tsv": "delimited.read",
+    "xlsx": "sheets.read_workbook",
+    "parquet": "sheets.read_parquet",
+    "json": "records.read_json",
+    "jsonl": "records.read_lines",
+    "srt": "subtitles.read_srt",
+    "vtt": "subtitles.read_vtt",
+    "ass": "subtitles.read_ass",
+    "whatsapp": "whatsapp.read",
 }
 _ALIASES = {
     **dict.fromkeys(["xls", "xlsm", "xlsb", "ods"], "xlsx"),
@@ -52,6 +40,12 @@ _OPENINGS = {
     "jsonl": r'\{ ?"[^"\n]*" ?:.*\n\s*\{ ?"',
     "json": r'(?:\[\s*)?\{\s*"[^"\n]*"\s*:',
 }
+
+
+def read_rows(source: Source, format: str) -> Iterator[Row]:
+    module, function = READERS[format].split(".")
+    rows: Iterator[Row] = getattr(import_module(f"data.readers.{module}"), function)(source)
+    return rows
 
 
 def named_format(name: str) -> str:
@@ -72,6 +66,12 @@ def find_format(source: Source) -> str:
         raise NotText(
             f"{source.name} is not text, a table or an archive that is read (.zip, .gz, .xz, .bz2)."
         )
+    return _by_content(source)
+
+
+def _by_content(source: Source) -> str:
+    from data.readers import delimited, fountain, play, screenplay, transcript, whatsapp
+
     head = source.head
     opening = "\n".join(head[:50]).lstrip()
     for name, pattern in _OPENINGS.items():

@@ -7,7 +7,7 @@ from pathlib import Path
 from data.archives import Walk
 from data.assembly import Assembly
 from data.files import NotText, decode, unreadable
-from data.formats import READERS, find_format, named_format
+from data.formats import find_format, named_format, read_rows
 from data.options import ReadOptions
 from data.problem import Problem
 from data.source import Source
@@ -45,5 +45,5 @@ def _read(source: Source, forced: str | None, assembly: Assembly) -> str:
     if name == "raw":
         assembly.add_raw(decode(source.file, source.name, source.encoding))
     elif source.size:
-        assembly.add(READERS[name](source))
+        assembly.add(read_rows(source, name))
     return name

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import IO
 
-from data.files import decode, find_encoding, mend
+from data.files import BLOCK, decode, find_encoding, mend
 from data.gutenberg import without_gutenberg
 from data.limits import MB, MOST_WHOLE_BYTES
 from data.options import ReadOptions
@@ -39,7 +39,7 @@ class Source:
     @cached_property
     def head(self) -> list[str]:
         """The first lines of the body, from which a reader learns the file's habits."""
-        pieces = without_gutenberg(islice(self._pieces(), 2), Counter())
+        pieces = without_gutenberg(islice(self._pieces(), MB // 2 // BLOCK), Counter())
         return [line[:1000] for line in islice(_split(pieces), HEAD_LINES)]
 
     def lines(self) -> Iterator[str]:

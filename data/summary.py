@@ -4,13 +4,14 @@ import io
 import re
 import unicodedata
 from dataclasses import dataclass
-from itertools import compress
+from itertools import repeat
 
-from data.source import BREAK, SCENE
+from data.source import BREAK
 from data.spool import Script
 
+_HEADING = re.compile(r"\n\[.*\](?!.)")
 _STOPS = b'!"#$%&()*+,./:;<=>?@[\\]^_`{|}~'
-_PLAIN = bytes.maketrans(_STOPS, b" " * len(_STOPS))
+_PLAIN = bytes.maketrans(_STOPS, b" " * len(_STOPS)).lower()
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")  # kana and Han, where a character counts as a word
 _UNSPACED_LEADS = range(0xE3, 0xEA)  # their first bytes in UTF-8
 _UNSPACED_STOPS = re.compile(r"[\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f“”]")
@@ -31,21 +32,21 @@ def summarize(script: Script) -> Summary:
     seen: set[bytes] = set()
     for labels, text in script.blocks:
         if script.places:
-            text = "\n".join(compress(text.split("\n"), map(SCENE.__ne__, labels)))
+            text = _HEADING.sub("", "\n" + text)
         breaks += labels.count(BREAK)
         lines += len(labels) or sum(map(bool, text.splitlines()))
         characters += len(text) - text.count("\n")
         data = text.encode(errors="replace")  # bytes split and hash in half the time
         if any(lead in data for lead in _UNSPACED_LEADS):
             data = _UNSPACED.sub(r" \g<0> ", _UNSPACED_STOPS.sub(" ", text)).encode(errors="replace")
-        file = io.BytesIO(data.translate(_PLAIN).lower())
+        file = io.BytesIO(data.translate(_PLAIN))
         while found := (file.read(2**14) + file.readline()):  # few enough words to stay in the cache
             split = found.split()
             words += len(split)
             seen.update(split)
     spelled = b" ".join(seen).decode().lower()
     marks = "".join(mark for mark in set(spelled) if unicodedata.category(mark)[0] in "PS")
-    unique = {word.strip(marks) for word in spelled.split()} - {""}
+    unique = set(map(str.strip, spelled.split(), repeat(marks))) - {""}
     speeches, headings = sum(script.speakers.values()), sum(script.places.values())
     # A script that names no places has its scenes between blank lines.
     scenes = headings or (breaks + 1 if speeches and breaks else 0)

@@ -1,5 +1,6 @@
 """`inspect`: what the readers understood of a file, before any training."""
 
+import gc
 import json
 import sys
 from itertools import islice
@@ -39,6 +40,9 @@ def inspect(
 
     if as_json and as_text:
         raise Problem("Give --json or --text, not both.")
+    # The readers make millions of objects and no cycles, and the process ends after this.
+    gc.disable()
+    gc.freeze()
     columns = (speaker_column, text_column, scene_column, episode_column, order_column)
     script = read_script(paths, ReadOptions(format, encoding, *columns))
     if as_text:

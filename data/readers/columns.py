@@ -9,7 +9,7 @@ from data.names import LONGEST_NAME, name_doubt
 from data.options import ReadOptions
 from data.problem import Problem
 
-Cells = Sequence[str]
+Cells = list[str]
 TITLE_ROWS = 20  # how far down a header may be
 
 _NAMES = {  # most telling first

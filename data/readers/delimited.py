@@ -94,6 +94,7 @@ class _Layout:
 def _cells(source: Source, layout: _Layout, titles: int) -> Iterator[Cells]:
     """Rows of one width. After a broken row, reading starts again at the line below its first."""
     lines = islice(source.lines(), titles, None)
+    separator, width = layout.separator, layout.width
     again: deque[str] = deque()
     taken: list[str] = []
 
@@ -102,30 +103,29 @@ def _cells(source: Source, layout: _Layout, titles: int) -> Iterator[Cells]:
             taken.append(line)
             yield line + "\n"
 
-    reread, width = 0, layout.width
-    while True:
-        mended = None
-        try:
-            for cells in csv.reader(feed(), delimiter=layout.separator, strict=True, skipinitialspace=True):
-                if len(taken) > 1 and layout.ran_on(taken):
-                    break
-                if len(cells) == width:
-                    yield cells
-                elif fitted := layout.fitted(cells, taken):
-                    yield fitted
-                elif any(map(str.strip, cells)):
-                    break
-                taken.clear()
+    reader, reread = None, 0
+    for line in lines:
+        if '"' not in line and len(cells := line.split(separator)) == width:
+            yield cells  # in a third of the parser's time
+            continue
+        again.append(line)
+        while again:
+            taken.clear()
+            reader = reader or csv.reader(feed(), delimiter=separator, strict=True, skipinitialspace=True)
+            try:
+                cells = next(reader)
+            except csv.Error:
+                reader, row = None, layout.mended(taken[0])
+                sound = False
             else:
-                return
-        except csv.Error:
-            mended = layout.mended(taken[0])
-        if mended:
-            yield mended
-        elif taken[0].strip() != '"':
-            source.skipped["broken rows"] += 1
-        reread += sum(map(len, taken[1:]))
-        if reread > 5 * source.size + 10**6:
-            raise Problem(f"The quotes in {source.name} are too unbalanced to tell its rows apart.")
-        again.extendleft(reversed(taken[1:]))
-        taken.clear()
+                row = cells if len(cells) == width else layout.fitted(cells, taken)
+                row = None if len(taken) > 1 and layout.ran_on(taken) else row
+                sound = row is not None or not any(map(str.strip, cells))
+            if row:
+                yield row
+            if not sound:
+                source.skipped["broken rows"] += not row and taken[0].strip() != '"'
+                again.extendleft(reversed(taken[1:]))
+                reread += sum(map(len, taken[1:]))
+                if reread > 5 * source.size + 10**6:
+                    raise Problem(f"The quotes in {source.name} are too unbalanced to tell its rows apart.")

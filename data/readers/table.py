@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, islice
-from operator import itemgetter
+from itertools import chain, groupby, islice, repeat
+from operator import iadd, itemgetter
 
+from data.files import mend
 from data.headings import SLUG, heading, slug_place
 from data.readers.columns import Cells, Columns, find_columns
 from data.readers.prose import paragraphs
@@ -29,7 +30,7 @@ _KINDS = {"scene": "scene", "break": "break"} | dict.fromkeys(["prose", "action"
 def cell(value: object) -> str:
     """A typed value as a spreadsheet shows it."""
     if isinstance(value, str):
-        return value
+        return mend(value)
     if isinstance(value, float) and (value.is_integer() or math.isnan(value)):
         return "" if math.isnan(value) else str(int(value))
     return "" if value is None else str(value)
@@ -37,6 +38,10 @@ def cell(value: object) -> str:
 
 def rows(table: Iterable[Cells], source: Source) -> Iterator[Row]:
     """The rows of a table whose lists of cells, after any title, are all as long as its header."""
+    return chain.from_iterable(_parts(table, source))
+
+
+def _parts(table: Iterable[Cells], source: Source) -> Iterator[Iterable[Row]]:
     table = iter(table)
     sample = list(islice(table, SAMPLE_ROWS))
     if not any(map(any, sample)):
@@ -46,41 +51,34 @@ def rows(table: Iterable[Cells], source: Source) -> Iterator[Row]:
     if columns.speaker is None:
         for cells in body:
             if cells != columns.header:
-                yield from paragraphs(cells[columns.text].splitlines())
-                yield BREAK, ""
+                yield paragraphs(cells[columns.text].splitlines())
+                yield [(BREAK, "")]
         return
     spoken = any(cells[columns.speaker].strip() for cells in sample[columns.start :])
     for episode in _episodes(body, columns):
-        yield from _episode(episode, columns, ACTION if spoken else PROSE)
-        yield BREAK, ""
+        yield _episode(episode, columns, ACTION if spoken else PROSE)
+        yield [(BREAK, "")]
 
 
 def _episodes(body: Iterable[Cells], columns: Columns) -> Iterator[Iterable[Entry]]:
     """A table with nothing to sort by is streamed; of any other, only the cells in use are held."""
     wanted = (columns.speaker, columns.text, columns.scene, columns.kind, columns.order)
     pick = itemgetter(*(-1 if index is None else index for index in wanted))
-    header = list(columns.header)
-    padded = ([*cells, ""] for cells in body if cells != header)
+    padded = map(iadd, filter(columns.header.__ne__, body), repeat([""]))  # a missing column is cell -1
     if columns.episode is None and columns.order is None:
         yield map(pick, padded)
         return
     name = itemgetter(*(-1 if index is None else index for index in (columns.season, columns.episode)))
-    episodes: dict[tuple[str, str], list[Entry]] = {}
-    share = dict[str, str]().setdefault
-    entries: list[Entry] = []
-    written, season, episode = None, "", ""
-    for cells in padded:
-        key = name(cells)
-        if key != written:
-            written = key
-            # A blank or merged cell means the same season or episode as above.
-            season, episode = _label(key[0]) or season, _label(key[1]) or episode
-            entries = episodes.setdefault((season, episode), [])
-        speaker, text, scene, kind, order = pick(cells)
-        entries.append((share(speaker, speaker), text, share(scene, scene), kind, share(order, order)))
+    episodes: dict[tuple[str, str], list[str]] = {}  # the cells of its entries, one after another
+    season = episode = ""
+    for written, run in groupby(padded, name):
+        # A blank or merged cell means the same season or episode as above.
+        season, episode = _label(written[0]) or season, _label(written[1]) or episode
+        episodes.setdefault((season, episode), []).extend(chain.from_iterable(map(pick, run)))
     numbered = 2 * sum(bool(_NUMBERED.match(key[1])) for key in episodes) > len(episodes)
     for key in sorted(episodes, key=_numbers) if numbered else list(episodes):
-        yield _in_order(episodes.pop(key))
+        entries = zip(*[iter(episodes.pop(key))] * len(wanted), strict=True)
+        yield entries if columns.order is None else _in_order(list(entries))
 
 
 def _label(text: str) -> str:
@@ -100,7 +98,7 @@ def _in_order(entries: list[Entry]) -> list[Entry]:
         return entries
     last = 0.0  # a row with no number stays behind the one before it
     keys = known if len(known) == len(numbers) else [last := last if n is None else n for n in numbers]
-    return [entries[i] for i in sorted(range(len(entries)), key=keys.__getitem__)]
+    return list(map(entries.__getitem__, sorted(range(len(entries)), key=keys.__getitem__)))
 
 
 @lru_cache(maxsize=2**13)
