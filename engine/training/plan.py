@@ -42,28 +42,48 @@ class Size:
     layers: int
     rows: int
     window: int
+    rate: float
     muon_rate: float
     seconds_a_step: float  # on one Zen 5 core, in bf16
-    least_steps: int  # with fewer, or with less text, the size before does better
+    least_steps: int  # with fewer, or with less text, an earlier size does better
     least_bytes: int
 
     def network(self, vocabulary: int) -> dict[str, Any]:
-        return {
-            "kind": "gla",
-            "vocabulary": vocabulary,
-            "width": self.width,
-            "layers": self.layers,
-            "expand": 2,
-        }
+        shape = {"vocabulary": vocabulary, "width": self.width, "layers": self.layers, "expand": 2}
+        return {"kind": "gla", **shape}
 
 
 SIZES = (
-    Size(512, 128, 2, 4, 64, 0.02, 0.007, 0, 0),
-    Size(1024, 128, 2, 16, 64, 0.03, 0.02, 100, 30_000),
-    Size(2048, 256, 3, 16, 128, 0.015, 0.135, 800, 300_000),
-    Size(4096, 384, 6, 16, 128, 0.01, 0.5, 3000, 3_000_000),
-    Size(8192, 512, 8, 32, 256, 0.008, 4.5, 5000, 20_000_000),
+    Size(512, 64, 2, 4, 64, 0.01, 0.02, 0.005, 0, 0),
+    Size(2048, 64, 2, 16, 64, 0.02, 0.025, 0.016, 0, 100_000),
+    Size(1024, 128, 3, 8, 128, 0.007, 0.02, 0.033, 600, 30_000),
+    Size(2048, 256, 3, 16, 128, 0.005, 0.015, 0.13, 1000, 450_000),
+    Size(4096, 384, 6, 16, 128, 0.003, 0.01, 0.5, 3000, 3_000_000),
+    Size(8192, 512, 8, 32, 256, 0.002, 0.008, 4.5, 5000, 20_000_000),
 )
+
+
+@dataclass(frozen=True)
+class Means:
+    """What a run has to work with."""
+
+    request: TrainRequest
+    excerpt: str  # of the text
+    size: int  # of the whole text, in bytes
+    speed: float  # of one process, in Zen 5 cores
+    processes: int = 1
+
+    def extent(self, rows: int, window: int, seconds_a_step: float) -> tuple[float, float]:
+        """Roughly the steps and the epochs that the budget allows."""
+        request, batch = self.request, self.request.batch or rows
+        epoch = self.size / BYTES_A_TOKEN / (batch * self.processes * window)
+        seconds = request.minutes * 60 if request.minutes else DEFAULT_SECONDS
+        steps = (
+            request.steps
+            or (request.epochs or 0) * epoch
+            or seconds * self.speed / seconds_a_step * rows / batch
+        )
+        return steps, steps / epoch
 
 
 def familiar_share(text: str, base: Corpus) -> float:
@@ -71,46 +91,44 @@ def familiar_share(text: str, base: Corpus) -> float:
     known = {
         piece[1:].decode(errors="replace").lower() for piece in base.tokenizer.pieces if piece[:1] == b" "
     }
-    words = re.findall(r"[^\W\d_]+", text.lower())
+    words = re.findall(r"[^\W\d_]+", text[len(text) // 3 :][:200_000].lower())
     return sum(len(word) for word in words if word in known) / max(1, sum(map(len, words)))
 
 
-def plan_fine_tuning(request: TrainRequest, base: Corpus, size: int) -> Plan:
-    optimising = Optimising(1e-3, betas=(0.9, 0.95), clip_norm=1, warmup=5, cooldown=0.7)
-    return Plan(base.manifest["network"], base.manifest["tokenizer"], request.batch or 8, 64, optimising, 3)
+def plan_fine_tuning(means: Means, base: Corpus) -> Plan:
+    """In a short run on a familiar language, the lower layers and the embedding are best left alone."""
+    network, rows, window = base.manifest["network"], 4, 64
+    steps, _ = means.extent(rows, window, 0.11)
+    frozen: tuple[str, ...] = ()
+    if network.get("layers", 0) >= 6 and steps < 10_000 and familiar_share(means.excerpt, base) >= FAMILIAR:
+        frozen = ("embed.", *(f"blocks.{layer}." for layer in range(network["layers"] // 2)))
+    if steps >= 10_000:
+        rows, window = 16, 128
+    optimising = Optimising(5e-4, betas=(0.7, 0.99), warmup=5, cooldown=0.7)
+    rows = means.request.batch or rows
+    return Plan(network, base.manifest["tokenizer"], rows, window, optimising, enough_epochs=2, frozen=frozen)
 
 
-def plan_from_scratch(request: TrainRequest, text: str, size: int, speed: float, processes: int) -> Plan:
-    """`text` is an excerpt of `size` bytes. `speed` is that of one process, in Zen 5 cores."""
-
-    def epoch(option: Size) -> float:
-        return size / BYTES_A_TOKEN / ((request.batch or option.rows) * processes * option.window)
-
-    def steps(option: Size) -> float:
-        if request.steps or request.epochs:
-            return request.steps or (request.epochs or 0) * epoch(option)
-        seconds = request.minutes * 60 if request.minutes else DEFAULT_SECONDS
-        return seconds * speed / option.seconds_a_step * option.rows / (request.batch or option.rows)
-
-    chosen = [
-        option for option in SIZES if steps(option) >= option.least_steps and size >= option.least_bytes
-    ][-1]
-    enough_epochs = 20
-    epochs = min(steps(chosen) / epoch(chosen), math.inf if request.has_budget else enough_epochs)
-    repetition = min(1, max(0, math.log(max(epochs, 1) / 2) / math.log(6)))  # 0 to 2 epochs, 1 from 12
+def plan_from_scratch(means: Means) -> Plan:
+    """The largest network that the text and the time can fill, held back more the more epochs it will see."""
+    for size in reversed(SIZES):
+        steps, epochs = means.extent(size.rows, size.window, size.seconds_a_step)
+        if steps >= size.least_steps and means.size >= size.least_bytes:
+            break
+    repetition = min(1, math.log(max(1, epochs / 2), 5))  # 0 up to 2 epochs, and 1 from 10
     optimising = Optimising(
-        rate=chosen.muon_rate / 3,
-        muon_rate=chosen.muon_rate,
+        size.rate,
+        size.muon_rate,
         decay=0.05 + 0.15 * repetition,
-        betas=(0.9, 0.95),
+        betas=(0.8 if steps < 600 else 0.9, 0.95),
         clip_norm=1,
-        warmup=20,
+        warmup=10 if steps < 600 else 20,
         cooldown=0.7,
     )
-    network = chosen.network(_vocabulary(text, chosen.vocabulary))
-    rows = request.batch or chosen.rows
+    network = size.network(_vocabulary(means.excerpt, size.vocabulary))
+    rows, noise = means.request.batch or size.rows, round(0.1 * repetition, 2)
     return Plan(
-        network, "subwords", rows, chosen.window, optimising, enough_epochs, round(0.25 * repetition, 2)
+        network, "subwords", rows, size.window, optimising, enough_epochs=20, dropout=noise, splitting=noise
     )
 
 

@@ -19,7 +19,7 @@ from engine.library import BUNDLED, DEFAULT, corpus_folders, find_corpus
 from engine.training import text as texts
 from engine.training.events import Note, Progress, Tell
 from engine.training.graphs import find_graph
-from engine.training.plan import FAMILIAR, Plan, familiar_share, plan_fine_tuning, plan_from_scratch
+from engine.training.plan import FAMILIAR, Means, Plan, familiar_share, plan_fine_tuning, plan_from_scratch
 from engine.training.request import TrainRequest
 from engine.training.store import join_casts, write_cast
 from engine.training.workspace import HELD_OUT, Workspace
@@ -55,7 +55,7 @@ def read_record(workspace: Workspace) -> Record:
 
 
 def prepare(request: TrainRequest, workspace: Workspace, speed: float, processes: int, tell: Tell) -> None:
-    """Afterwards the workspace has a record. `speed` is as in `plan_from_scratch`."""
+    """Afterwards the workspace has a record. `speed` is as in `Means`."""
     name = workspace.name
     unfinished = workspace.record.exists() and not request.restart
     record = _unfinished(request, workspace, tell) if unfinished else None
@@ -117,12 +117,13 @@ def _begin(request: TrainRequest, workspace: Workspace, speed: float, processes:
             raise Problem("--valid holds the text that is to be learned; give it a different text.")
         excerpt = texts.excerpt(text, spans, EXCERPT_BYTES)
         base, reason = _choose_base(request, start, excerpt)
+        means = Means(request, excerpt, size, speed, processes)
         if base:
-            plan, tokenizer = plan_fine_tuning(request, base, size), base.tokenizer
+            plan, tokenizer = plan_fine_tuning(means, base), base.tokenizer
             _copy_model(base, workspace)
             tell(Note(f"Fine-tuning '{base.name}', {reason}."))
         else:
-            plan = plan_from_scratch(request, excerpt, size, speed, processes)
+            plan = plan_from_scratch(means)
             tokenizer = learn_subwords(excerpt, plan.network["vocabulary"])
             plan = replace(plan, network={**plan.network, "vocabulary": len(tokenizer.pieces)})
             shape = "{layers} layers of width {width} and {vocabulary:,} new tokens".format(**plan.network)

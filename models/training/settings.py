@@ -22,7 +22,7 @@ class Optimising:
     rate: float
     muon_rate: float = 0
     decay: float = 0  # of matrices only
-    betas: tuple[float, float] = (0.9, 0.999)
+    betas: tuple[float, float] = (0.9, 0.999)  # the first is also Muon's momentum
     clip_norm: float = 0
     clip_value: float = 0
     warmup: int = 1  # steps
