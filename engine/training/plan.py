@@ -25,6 +25,7 @@ class Plan:
     enough_epochs: float  # with no budget given, training ends here if its time has not run out
     dropout: float = 0
     splitting: float = 0  # the chance that a token is spelled as two
+    passage: int = 16  # windows that a row reads in order before it jumps
     frozen: tuple[str, ...] = ()  # the starts of the names of parameters that stay as they are
 
     def budget(self, request: TrainRequest, steps_an_epoch: float) -> Budget:
@@ -56,8 +57,8 @@ class Size:
 SIZES = (
     Size(512, 64, 2, 4, 64, 0.01, 0.02, 0.005, 0, 0),
     Size(2048, 64, 2, 16, 64, 0.02, 0.025, 0.016, 0, 100_000),
-    Size(1024, 128, 3, 8, 128, 0.007, 0.02, 0.033, 600, 30_000),
-    Size(2048, 256, 3, 16, 128, 0.005, 0.015, 0.13, 1000, 450_000),
+    Size(1024, 128, 3, 8, 128, 0.01, 0.03, 0.033, 600, 30_000),
+    Size(2048, 256, 3, 16, 128, 0.007, 0.021, 0.13, 1000, 450_000),
     Size(4096, 384, 6, 16, 128, 0.003, 0.01, 0.5, 3000, 3_000_000),
     Size(8192, 512, 8, 32, 256, 0.002, 0.008, 4.5, 5000, 20_000_000),
 )
@@ -119,7 +120,7 @@ def plan_from_scratch(means: Means) -> Plan:
     optimising = Optimising(
         size.rate,
         size.muon_rate,
-        decay=0.05 + 0.15 * repetition,
+        decay=0.05 + 0.1 * repetition,
         betas=(0.8 if steps < 600 else 0.9, 0.95),
         clip_norm=1,
         warmup=10 if steps < 600 else 20,
@@ -128,7 +129,15 @@ def plan_from_scratch(means: Means) -> Plan:
     network = size.network(_vocabulary(means.excerpt, size.vocabulary))
     rows, noise = means.request.batch or size.rows, round(0.1 * repetition, 2)
     return Plan(
-        network, "subwords", rows, size.window, optimising, enough_epochs=20, dropout=noise, splitting=noise
+        network,
+        "subwords",
+        rows,
+        size.window,
+        optimising,
+        enough_epochs=20,
+        dropout=noise,
+        splitting=noise,
+        passage=48 if epochs > 2 else 16,
     )
 
 

@@ -93,7 +93,7 @@ class Run:
             weight.requires_grad_(not name.startswith(tuple(plan.frozen)))
         tokens = map_tokens(self.workspace.tokens, plan.network["vocabulary"])
         split = Splitter(self.tokenizer.pieces, plan.splitting) if plan.splitting else None
-        batches = Passages(tokens, plan.rows * device.processes, plan.window, seed, split)
+        batches = Passages(tokens, plan.rows * device.processes, plan.window, seed, split, plan.passage)
         trainer = Trainer(network, batches, plan.optimising, device, seed=seed)
         budget = self.record.budget
         if device.place.type == "cuda" and (budget.seconds or (budget.steps or 0) / 20) >= COMPILE_SECONDS:

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from models.training.splitting import UNTIL, Splitter
 
-PASSAGE = 16  # windows that a row reads in order before it jumps
 FRESH_SHARE = 0.5  # of jumps that blank the state; the rest keep it, as a long chat does
 
 
@@ -30,10 +29,16 @@ class Passages:
     """Reads the text once an epoch, as shuffled passages, with each row's state carried between windows."""
 
     def __init__(
-        self, tokens: NDArray[Any], rows: int, window: int, seed: int = 0, split: Splitter | None = None
+        self,
+        tokens: NDArray[Any],
+        rows: int,
+        window: int,
+        seed: int = 0,
+        split: Splitter | None = None,
+        passage: int = 16,
     ) -> None:
         self.tokens, self.rows, self.window, self.seed, self.split = tokens, rows, window, seed, split
-        self.windows = max(1, min(PASSAGE, len(tokens) // (rows * window)))  # in a passage
+        self.windows = max(1, min(passage, len(tokens) // (rows * window)))  # in a passage
         self.count = max(1, round(len(tokens) / (self.windows * window)))  # of passages in an epoch
         self._starts = lru_cache(4)(self._shuffle)
         self._passage = lru_cache(2 * rows)(self._read)

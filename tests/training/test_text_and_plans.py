@@ -1,0 +1,70 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine.evaluation import score_text
+from engine.library import BUNDLED, find_corpus
+from engine.training import text as texts
+from engine.training.graphs import find_graph, graph_name
+from engine.training.plan import SIZES, Means, plan_from_scratch
+from engine.training.request import TrainRequest
+from repl.train_command import parse_request
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.text("ab \né哈🍩", min_size=1, max_size=30), st.integers(500, 100_000))
+def test_any_text_splits_into_whole_characters_with_most_left_to_learn(unit, size):
+    text = (unit * (size // len(unit) + 1)).encode()
+    held_out = texts.choose_held_out(text)
+    learned = "".join(text[a:b].decode() for a, b in texts.pieces(text, texts.spans_without(text, held_out)))
+    assert held_out.decode() and len(text) / 2 <= len(learned.encode()) <= len(text) - len(held_out)
+
+
+def test_every_copy_of_the_held_out_passage_is_left_out():
+    text = "".join(f"Line {number}.\n" for number in range(20_000)).encode() * 3
+    held_out = texts.choose_held_out(text)
+    assert b"".join(text[a:b] for a, b in texts.spans_without(text, held_out)) == text.replace(held_out, b"")
+
+
+def test_the_network_grows_with_both_the_text_and_the_time():
+    def width(size, minutes):
+        return plan_from_scratch(Means(TrainRequest(minutes=minutes), "text", size, 2)).network["width"]
+
+    assert width(10**4, 600) < width(10**6, 3) < width(10**8, 600)
+    assert width(10**8, 0.05) < width(10**8, 3)
+
+
+def test_chinese_gets_room_for_its_characters():
+    text = "".join(map(chr, range(0x4E00, 0x4E00 + 2500))) * 5
+    assert plan_from_scratch(Means(TrainRequest(), text, 10**5, 2)).network["vocabulary"] > 2500 + 258
+
+
+def test_the_usual_sizes_need_no_export():
+    shipped = {path.name for path in (BUNDLED / "graphs").iterdir()}
+    assert shipped == {graph_name(size.network(size.vocabulary)) for size in SIZES[:4]}
+
+
+def test_a_new_shape_is_exported_once():
+    shape, events = {"kind": "gla", "vocabulary": 300, "width": 64, "layers": 1, "expand": 2}, []
+    assert find_graph(shape, events.append) == find_graph(shape, events.append) != b""
+    assert len(events) == 1
+
+
+def test_a_request_survives_the_trip_to_a_child():
+    request = parse_request(["Süd Park.csv.gz", "--valid", "v.txt", "--epochs", "2", "--text-column", "Line"])
+    assert TrainRequest.from_json(request.to_json()) == request
+    assert (request.corpus, request.reading.text_column) == ("süd-park", "Line")
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("shakespeare", "Good my lord, I pray thee, speak no more of this.\n"),
+        ("dante", "e io a lui: «Maestro, che è quel ch’i’ veggio?\n"),
+    ],
+)
+def test_the_small_bundled_corpora_know_their_language_and_hold_no_text(name, line):
+    corpus = find_corpus(name)
+    assert score_text(corpus, [line]).bits_per_byte < 2.8
+    assert sum(path.stat().st_size for path in corpus.files.iterdir()) <= 5e6
+    assert not list(corpus.files.glob("*.txt"))
