@@ -112,13 +112,16 @@ def _number(text: str) -> float | None:
 
 def _episode(entries: Iterable[Entry], columns: Columns, prose: str) -> Iterator[Row]:
     bare = columns.scene is columns.episode is None  # an empty row is then a new scene, as in Kaggle's file
-    place = ""
+    written = place = ""
     for speaker, text, scene, kind, _ in entries:
         kind = (kind and _KINDS.get(kind.lower())) or _implied_kind(speaker)
-        opens = kind != "speech" and bool(scene) and text.startswith(f"({scene}:")  # Kaggle's scene row
-        if opens or (scene != place and scene.strip() and scene not in _MISSING):
-            place = scene
-            yield (BREAK, "") if columns.numbered_scenes else (SCENE, _place(scene))
+        # Kaggle's scene row is `(Place: INT. PLACE - DAY)`.
+        opens = kind != "speech" and bool(scene) and text.lstrip().startswith(f"({scene.strip()}:")
+        if opens or scene != written:
+            written, scene = scene, scene.strip()
+            if opens or (scene and scene != place and scene not in _MISSING):
+                place = scene
+                yield (BREAK, "") if columns.numbered_scenes else (SCENE, _place(scene))
         if kind == "speech":
             name, colon, said = text.partition(":")  # Kaggle's raw_text repeats the name
             again = colon and (name == speaker or name.casefold().split() == speaker.casefold().split())

@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from data.formats import READERS
@@ -108,9 +108,9 @@ def test_any_json(read, format, value):
 
 
 @quick
-@given(rows=st.lists(st.tuples(texts, texts), max_size=5))
-def test_any_speaker_reads_back(read, rows):
-    records = [{"speaker": name, "text": said} for name, said in [*[("Ann", "Hi.")] * 60, *rows]]
-    script = read(json.dumps(records).replace("Gutenberg", "G"), "a.json")
-    again = read("".join(script.chunks()))
-    assert sum(again.speakers.values()) == sum(script.speakers.values()), list(script.lines())[60:]
+@given(name=st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_any_speaker_reads_back(read, name):
+    assume("gutenberg" not in name.lower())
+    records = [{"speaker": who, "text": "Hi."} for who in [*["Ann"] * 20, name]]
+    script = read(json.dumps(records), "a.json")
+    assert list(read("".join(script.chunks())).speakers.values()) == list(script.speakers.values())

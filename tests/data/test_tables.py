@@ -175,3 +175,8 @@ def test_a_stray_cell_far_away_is_refused(read):
     book.save(file)
     with pytest.raises(Problem, match="stray cell"):
         read(file.getvalue(), "a.xlsx")
+
+
+def test_spaces_around_a_place_do_not_start_a_scene(read):
+    table = 'speaker, location, text\nAnn, Shed, Hi.\nBo, Shed, "Well, hi."\nAnn,Shed ,Oh.\n'
+    assert read(table, "a.csv").places == {"Shed": 1}
