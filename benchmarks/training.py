@@ -79,8 +79,8 @@ def quick(shared: Path, work: Path) -> None:
     peer = run(*PEERS, "nanogpt", learned, judged)
     seconds, nats = peer.figures["finished"] - peer.started, peer.figures["nats_per_character"]
     print(f"nanoGPT's CPU recipe: {seconds:.1f} s, {nats:.3f} nats a character")
-    from_scratch(learned, judged, "--minutes", 0.05)
-    from_scratch(learned, judged, "--minutes", 0.05, "--fp32")
+    for options in ([0.05], [0.075], [0.1], [0.1, "--fp32"]):
+        from_scratch(learned, judged, "--minutes", *options)
 
 
 def long(shared: Path, work: Path) -> None:

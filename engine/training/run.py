@@ -20,7 +20,7 @@ from models.training.batches import Passages
 from models.training.checkpoint import load_checkpoint, save_checkpoint
 from models.training.devices import Device, open_device
 from models.training.loop import Trainer
-from models.training.probes import sample, total_nats
+from models.training.probes import mean_nats, sample
 from models.training.splitting import Splitter
 from models.training.token_file import map_tokens
 from models.weights import load_weights, make_network
@@ -144,7 +144,7 @@ class Run:
         return True
 
     def _judge(self, network: Recurrent) -> float:
-        return total_nats(network, self.held_out) / max(1, len(self.held_out) - 1)
+        return mean_nats(network, self.held_out)
 
     def _show_sample(self) -> None:
         steps = self.trainer.history.steps

@@ -18,6 +18,7 @@ from models.training.batches import Batches
 from models.training.devices import Device
 from models.training.optimiser import Optimiser
 from models.training.settings import Budget, Optimising
+from models.training.threads import Threads
 
 CHECKS = 6  # of the held-out loss, evenly spread
 SECONDS_A_REPORT = 0.2  # reading the loss waits for a GPU, so it is not read at every step
@@ -106,11 +107,13 @@ class Trainer:
         if not history.checks:
             self._check(judge)
         history.share = budget.share(history.steps, history.seconds)
+        threads = Threads(adapt=bool(budget.seconds) and self.device.place.type == "cpu")
         while history.share < 1:
             losses, due, pause = [], False, history.seconds + SECONDS_A_REPORT
             while not due and history.seconds < pause:
                 before = _checks_due(history, epoch)
-                losses.append(self.step(history.share))
+                with threads.step():
+                    losses.append(self.step(history.share))
                 [history.seconds] = self.device.agree(time.monotonic() - started)
                 history.share = budget.share(history.steps, history.seconds)
                 due = _checks_due(history, epoch) != before
@@ -119,6 +122,7 @@ class Trainer:
             if due:
                 self._check(judge)
             yield history
+        threads.restore()
 
     def keep_best(self) -> None:
         """Puts the weights of the best check back into the network."""

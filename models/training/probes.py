@@ -8,19 +8,23 @@ import torch.nn.functional as F
 from models.network import Recurrent
 
 STRIDE = 512  # tokens read in one call
+MOST_ROWS = 4
 TEMPERATURE = 0.8
 
 
 @torch.no_grad()
-def total_nats(network: Recurrent, tokens: Sequence[int]) -> float:
-    """The loss summed over every token but the first, with the state carried through."""
-    state = network.blank(1)
-    text = torch.tensor(tokens, device=state[0].device)
+def mean_nats(network: Recurrent, tokens: Sequence[int]) -> float:
+    """The loss for each token but the first. A long text is read as a few rows, each carrying its state."""
+    rows = max(1, min(MOST_ROWS, len(tokens) // 1024))
+    state, length = network.blank(rows), (len(tokens) - 1) // rows
+    text = torch.tensor(tokens, device=state[0].device).unfold(0, length + 1, length)
     losses = []
-    for inputs, targets in zip(text[:-1].split(STRIDE), text[1:].split(STRIDE), strict=True):
-        logits, state = network(inputs[None], state)
-        losses.append(F.cross_entropy(logits[0].float(), targets, reduction="sum"))
-    return torch.stack(losses).sum().item()
+    for inputs, targets in zip(
+        *(t.split(STRIDE // rows, 1) for t in (text[:, :-1], text[:, 1:])), strict=True
+    ):
+        logits, state = network(inputs, state)
+        losses.append(F.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), reduction="sum"))
+    return torch.stack(losses).sum().item() / (rows * length)
 
 
 @torch.no_grad()

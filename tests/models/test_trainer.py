@@ -12,7 +12,7 @@ from models.training.checkpoint import load_checkpoint, save_checkpoint
 from models.training.devices import Device
 from models.training.loop import Trainer, next_token
 from models.training.optimiser import Optimiser
-from models.training.probes import total_nats
+from models.training.probes import mean_nats
 from models.training.settings import Budget, Optimising
 from models.training.splitting import Splitter
 from models.training.token_file import map_tokens, write_tokens
@@ -30,7 +30,7 @@ def make_trainer(tokens=COUNTING, **options):
 
 
 def judge(network):
-    return total_nats(network, COUNTING[:101].tolist()) / 100
+    return mean_nats(network, COUNTING[:101].tolist())
 
 
 def test_it_learns():
@@ -76,10 +76,10 @@ def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, monkeypatch):
 def test_the_best_step_is_kept_when_a_text_is_memorised():
     learned, held_out = np.random.default_rng(0).integers(10, size=(2, 128))
     trainer = make_trainer(learned)
-    *_, history = trainer.fit(Budget(steps=90), lambda network: total_nats(network, held_out.tolist()), 2)
+    *_, history = trainer.fit(Budget(steps=90), lambda network: mean_nats(network, held_out.tolist()), 2)
     trainer.keep_best()
     assert 0 < history.best[0] < 90
-    assert total_nats(trainer.network.eval(), held_out.tolist()) == pytest.approx(history.best[1])
+    assert mean_nats(trainer.network.eval(), held_out.tolist()) == pytest.approx(history.best[1])
 
 
 def test_a_loss_that_is_not_a_number_ends_the_run():
