@@ -1,5 +1,6 @@
 """Shows a run of `train` on stderr: notes, a progress bar, samples and the loss curve."""
 
+import os
 import shlex
 import signal
 import textwrap
@@ -19,16 +20,18 @@ PLAIN_REPORTS = 10  # lines of progress, where there is no terminal for a bar
 
 
 def watch_training(request: TrainRequest) -> Report | None:
-    """Once steps have begun, Ctrl-C asks for a checkpoint and waits for it."""
+    """While steps run, Ctrl-C asks for a checkpoint and waits. Only torchrun's first process prints."""
     name, stop = request.corpus, Event()
-    console = Console(stderr=True, highlight=False, markup=False, emoji=False)
+    console = Console(
+        stderr=True, quiet=os.environ.get("RANK", "0") != "0", highlight=False, markup=False, emoji=False
+    )
     handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
     view = _View(console)
 
     def tell(event: events.Event) -> None:
-        if isinstance(event, Progress) and event.phase == TRAINING:
-            for number in STOP_SIGNALS:
-                signal.signal(number, lambda *_: stop.set())
+        if isinstance(event, Progress):
+            for number, usual in handlers.items():
+                signal.signal(number, (lambda *_: stop.set()) if event.phase == TRAINING else usual)
         view.show(event)
 
     try:

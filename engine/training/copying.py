@@ -1,19 +1,23 @@
 """How much of what a model writes is recited from its text."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from engine.corpus import Corpus
-from engine.training.text import Text
 
 ROWS, TOKENS, TEMPERATURE = 16, 96, 0.8
 SHORTEST = 20  # bytes; anyone may say "Yes, sir."
 
 
-def copied_share(corpus: Corpus, text: Text, seed: int) -> float:
-    """The share of sampled lines that stand in the text word for word, whoever says them."""
+def copied_share(corpus: Corpus, pieces: Iterable[str], seed: int) -> float:
+    """The share of sampled lines that stand in the text's pieces word for word, whoever says them."""
     lines = [line.partition(b": ")[2] or line for line in _sample_lines(corpus, seed)]
     judged = [line for line in map(bytes.strip, lines) if len(line) >= SHORTEST]
-    return sum(text.find(line) >= 0 for line in judged) / max(1, len(judged))
+    unfound = judged
+    for piece in map(str.encode, pieces):
+        unfound = [line for line in unfound if line not in piece]
+    return (len(judged) - len(unfound)) / max(1, len(judged))
 
 
 def _sample_lines(corpus: Corpus, seed: int) -> list[bytes]:

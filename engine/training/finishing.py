@@ -24,8 +24,7 @@ def finish(workspace: Workspace, record: Record, network: Recurrent, history: Hi
     name, old = workspace.name, _replaced(workspace.name)
     staged = stage(_gather(workspace, network, old if record.further else None), record.manifest)
     loss = _held_out_loss(staged, workspace)
-    with texts.mapped(workspace.script) as text:
-        copied = copied_share(staged, text, record.seed)
+    copied = copied_share(staged, texts.read_pieces(workspace.script), record.seed)
     step = history.best[0]
     stored = old is None or (step > 0 if record.further else loss < _held_out_loss(old, workspace))
     if stored:
@@ -68,6 +67,4 @@ def _gather(workspace: Workspace, network: Recurrent, earlier: Corpus | None) ->
 
 
 def _held_out_loss(corpus: Corpus, workspace: Workspace) -> float:
-    with texts.mapped(workspace.held_out) as text:
-        chunks = (text[start:end].decode() for start, end in texts.pieces(text, [(0, len(text))]))
-        return score_text(corpus, chunks).bits_per_byte
+    return score_text(corpus, texts.read_pieces(workspace.held_out)).bits_per_byte

@@ -11,6 +11,7 @@ from engine.training.request import TrainRequest
 from models.training.settings import Budget, Optimising
 
 DEFAULT_SECONDS = 120
+TUNING_EPOCHS, SCRATCH_EPOCHS = 2, 20  # more would only memorise the text
 FAMILIAR = 0.4  # share of letters in words that the base model knows: English has 0.6-0.8, Italian 0.2
 BYTES_A_TOKEN = 2.6
 
@@ -99,7 +100,9 @@ def familiar_share(text: str, base: Corpus) -> float:
 def plan_fine_tuning(means: Means, base: Corpus) -> Plan:
     """In a short run on a familiar language, the lower layers and the embedding are best left alone."""
     network, rows, window = base.manifest["network"], 4, 64
-    steps, _ = means.extent(rows, window, 0.11)
+    steps, epochs = means.extent(rows, window, 0.11)
+    if not means.request.has_budget:
+        steps *= min(1, TUNING_EPOCHS / epochs)
     frozen: tuple[str, ...] = ()
     if network.get("layers", 0) >= 6 and steps < 10_000 and familiar_share(means.excerpt, base) >= FAMILIAR:
         frozen = ("embed.", *(f"blocks.{layer}." for layer in range(network["layers"] // 2)))
@@ -107,7 +110,7 @@ def plan_fine_tuning(means: Means, base: Corpus) -> Plan:
         rows, window = 16, 128
     optimising = Optimising(5e-4, betas=(0.7, 0.99), warmup=5, cooldown=0.7)
     rows = means.request.batch or rows
-    return Plan(network, base.manifest["tokenizer"], rows, window, optimising, enough_epochs=2, frozen=frozen)
+    return Plan(network, base.manifest["tokenizer"], rows, window, optimising, TUNING_EPOCHS, frozen=frozen)
 
 
 def plan_from_scratch(means: Means) -> Plan:
@@ -134,7 +137,7 @@ def plan_from_scratch(means: Means) -> Plan:
         rows,
         size.window,
         optimising,
-        enough_epochs=20,
+        SCRATCH_EPOCHS,
         dropout=noise,
         splitting=noise,
         passage=48 if epochs > 2 else 16,

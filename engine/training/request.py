@@ -9,7 +9,7 @@ from data.options import ReadOptions
 from data.problem import Problem
 from engine.home import stored_name
 
-LIMITS = {"minutes": 100_000, "epochs": 100_000, "steps": 10**9, "batch": 4096}
+LIMITS = {"minutes": 100_000, "epochs": 100_000, "steps": 10**9, "batch": 1024}
 
 
 @dataclass(frozen=True)

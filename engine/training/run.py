@@ -2,7 +2,8 @@
 
 import shutil
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from threading import Event
 
 import torch
@@ -35,6 +36,7 @@ def run_training(request: TrainRequest, tell: Tell, stop: Event, samples: bool =
     """Setting `stop` ends the run at a checkpoint. Under torchrun only the first process has a report."""
     started, workspace = time.monotonic(), Workspace(request.corpus)
     with writing("make room or mend that, then run it again; no corpus was changed"), ExitStack() as stack:
+        stack.enter_context(_torch_failures(workspace.name))
         try:
             device = stack.enter_context(open_device(request.device, bf16=not request.fp32))
         except ValueError as error:
@@ -45,7 +47,7 @@ def run_training(request: TrainRequest, tell: Tell, stop: Event, samples: bool =
         device.agree(0)
         if not workspace.record.exists():
             raise Problem("Every machine must see the same SIMPSONS_REPL_HOME; put it on a shared disk.")
-        run = Run(workspace, read_record(workspace), device, tell if device.rank == 0 else lambda _: None)
+        run = Run(workspace, read_record(workspace), device, tell)
         finished = run.train(stop, samples and device.rank == 0, time.monotonic() - started)
         if device.rank:
             return None
@@ -57,6 +59,17 @@ def run_training(request: TrainRequest, tell: Tell, stop: Event, samples: bool =
         network, record = run.trainer.network, run.record
         del run  # frees the optimiser, and the token file, which Windows cannot delete while it is mapped
         return finish(workspace, record, network, history, tell)
+
+
+@contextmanager
+def _torch_failures(name: str) -> Iterator[None]:
+    """Torch has one type for a lost process, a full GPU and the like."""
+    try:
+        yield
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0].rpartition("] ")[2].partition(". ")[0][:160]
+        advice = f"`train --name {name} --resume` goes on from the last checkpoint"
+        raise Problem(f"Training failed ({cause}); {advice}.") from error
 
 
 def _prepare(request: TrainRequest, workspace: Workspace, device: Device, tell: Tell) -> None:
@@ -78,7 +91,7 @@ class Run:
             if workspace.checkpoint.exists():
                 load_checkpoint(self.trainer, workspace.checkpoint)
                 tell(Note(f"Going on from step {self.trainer.history.steps:,}."))
-        except MemoryError:
+        except (MemoryError, torch.OutOfMemoryError):
             raise
         except Exception as error:  # each library has its own for a damaged file
             raise damaged_run(workspace) from error
@@ -102,7 +115,7 @@ class Run:
 
     def train(self, stop: Event, samples: bool, preparation: float) -> bool:
         """Whether it reached the end of the budget, towards which a short preparation counts."""
-        history, resume = self.trainer.history, f"`train --name {self.workspace.name} --resume` goes on"
+        history = self.trainer.history
         if not history.steps:
             history.seconds = self.device.agree(min(preparation, (self.record.budget.seconds or 0) / 4))[0]
         self.tell(Note(f"{self.record.tokens:,} tokens to learn, on {self.device}."))
@@ -114,9 +127,6 @@ class Run:
                 f"Training diverged ({error} by step {history.steps:,}), so no corpus was changed; "
                 "try --restart with --fp32 or another --seed."
             ) from error
-        except RuntimeError as error:  # torch's type for a lost process, a full GPU and the like
-            cause = str(error).partition("\n")[0].rpartition("] ")[2][:160]
-            raise Problem(f"Training failed ({cause}); {resume} from the last checkpoint.") from error
 
     def _fit(self, stop: Event, samples: bool) -> bool:
         trainer, history = self.trainer, self.trainer.history

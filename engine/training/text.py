@@ -26,6 +26,12 @@ def mapped(path: Path) -> Iterator[Text]:
         yield text
 
 
+def read_pieces(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8", newline="\n") as file:
+        while piece := file.read(CHUNK):
+            yield piece + file.readline(CHUNK)
+
+
 def require_enough(size: int) -> None:
     if size < LEAST_BYTES:
         raise Problem(

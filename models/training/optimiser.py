@@ -32,7 +32,7 @@ class Optimiser:
         """Uses the gradients up."""
         weights = list(self.weights.values())
         if self.settings.clip_value:
-            nn.utils.clip_grad_value_(weights, self.settings.clip_value, foreach=True)
+            nn.utils.clip_grad_value_(weights, self.settings.clip_value)
         if self.settings.clip_norm:
             nn.utils.clip_grad_norm_(weights, self.settings.clip_norm)
         self.state["steps"] += 1

@@ -1,12 +1,14 @@
 from collections import Counter
+from contextlib import nullcontext
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from models.network import Network
-from models.training import checkpoint, devices
+from models.training import checkpoint, devices, threads
 from models.training.batches import Passages
 from models.training.checkpoint import load_checkpoint, save_checkpoint
 from models.training.devices import Device
@@ -140,3 +142,32 @@ def test_bf16_is_not_used_on_a_processor_without_it(monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "avx512_f": True})
     with devices.open_device("cpu") as device:
         assert not device.bf16
+
+
+def test_a_step_off_the_cpu_never_reads_a_value_back():
+    """Tensors on the meta device have no values, so whatever would wait for a GPU fails there."""
+    device = Device(torch.device("meta"), bf16=False)
+    trainer = Trainer(Network(37, 64, 1, dropout=0.1), Passages(COUNTING, 4, 16), SETTINGS, device)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Device, "autocast", lambda _: nullcontext())
+        patch.setattr(torch, "is_autocast_enabled", lambda _: False)
+        assert all(trainer.step(0).is_meta for _ in range(17))
+
+
+def test_the_network_compiles_as_one_graph_with_the_same_result():
+    network, tokens = Network(37, 64, 1), torch.randint(37, (2, 16))
+    compiled = torch.compile(network, fullgraph=True, backend="eager")
+    torch.testing.assert_close(compiled(tokens, network.blank(2)), network(tokens, network.blank(2)))
+
+
+def test_a_timed_run_takes_fewer_threads_while_that_is_faster(monkeypatch):
+    counts, clock = [4], [0]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: counts[-1])
+    monkeypatch.setattr(torch, "set_num_threads", counts.append)
+    monkeypatch.setattr(threads, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    chooser = threads.Threads(adapt=True)
+    for costs, best in (({4: 1, 2: 2}, 4), ({4: 9, 2: 2}, 2), ({4: 1, 2: 2}, 4)):
+        for _ in range(45):
+            with chooser.step():
+                clock[0] += costs[counts[-1]]
+        assert counts[-1] == best

@@ -150,8 +150,8 @@ def test_another_language_is_learned_from_scratch(train, tmp_path):
 
 def test_recited_lines_are_counted(ferry):
     corpus = find_corpus("ferry")
-    assert copied_share(corpus, b"\n".join(_sample_lines(corpus, 1)), 1) == 1
-    assert copied_share(corpus, b"Nothing that it would write.", 1) == 0
+    assert copied_share(corpus, [line.decode(errors="ignore") for line in _sample_lines(corpus, 1)], 1) == 1
+    assert copied_share(corpus, ["Nothing that it would write."], 1) == 0
 
 
 @pytest.mark.parametrize(
