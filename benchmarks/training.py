@@ -21,7 +21,8 @@ import psutil
 
 PRODUCT = [sys.executable, "-I", "-m", "repl.main"]
 PEERS = [sys.executable, str(Path(__file__).with_name("training_peers.py"))]
-PEER_SECONDS, PEER_RATE = 60, 5e-4
+SECONDS = 25  # of fine-tuning, so that the whole command takes under half of the peer's time
+PEER_SECONDS, PEER_RATE = 60, 1e-4  # its best rate on a passage of the training text
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def quick(shared: Path, work: Path) -> None:
     peer = run(*PEERS, "nanogpt", learned, judged)
     seconds, nats = peer.figures["finished"] - peer.started, peer.figures["nats_per_character"]
     print(f"nanoGPT's CPU recipe: {seconds:.1f} s, {nats:.3f} nats a character")
-    for options in ([0.05], [0.075], [0.1], [0.1, "--fp32"]):
+    for options in ([0.025], [0.05], [0.05, "--fp32"]):
         from_scratch(learned, judged, "--minutes", *options)
 
 
@@ -91,10 +92,10 @@ def tune(precision: str, shared: Path, work: Path) -> None:
     text = (shared / "corpora/simplewiki.txt").read_text("utf-8")
     learned, judged = split(text, text.index("\n", len(text) - 40_000) + 1, work)
     peer = run(*PEERS, "adamw", learned, judged, shared / "base", PEER_SECONDS, PEER_RATE, precision)
-    name, ours = train(learned, "--minutes", PEER_SECONDS / 180, *["--fp32"] * (precision == "fp32"))
+    name, ours = train(learned, "--minutes", SECONDS / 60, *["--fp32"] * (precision == "fp32"))
     for label, result, loss in (
         (f"AdamW on reference.py, {PEER_SECONDS} s", peer, peer.figures["bits_per_byte"]),
-        (f"train, {PEER_SECONDS / 3:.0f} s", ours, bits_per_byte(name, judged)),
+        (f"train, {SECONDS} s", ours, bits_per_byte(name, judged)),
     ):
         speed = result.figures["tokens_per_second"]
         print(f"{precision} {label}: {loss:.3f} bits a byte, {speed:,.0f} tokens/s, ", end="")

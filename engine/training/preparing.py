@@ -191,7 +191,6 @@ def _choose_base(request: TrainRequest, start: Corpus | None, excerpt: str) -> t
 
 
 def _copy_model(base: Corpus, workspace: Workspace) -> None:
-    base.make_runtime(1)  # finds damage now, and not after the training
     shutil.copyfile(base.files / WEIGHTS, workspace.start)
     shutil.copyfile(base.files / GRAPH, workspace.graph)
 
