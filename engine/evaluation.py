@@ -24,13 +24,15 @@ def score_text(
 ) -> Score:
     """Starts from a blank state and a newline, and carries the state through. Chunks end with lines.
 
-    `advance` is told roughly how many more characters have been read.
+    A model that ignores capitals or some words is judged on the bytes that are left, and pays for spelling
+    the words that it lacks. `advance` is told roughly how many more characters have been read.
     """
     runtime, tokenizer = corpus.runtime, corpus.tokenizer
     state, tokens = runtime.blank(), np.array(tokenizer.encode("\n"), np.int64)
-    nats, right, count, size = 0.0, 0, 0, 0
+    nats, spelling, right, count, size = 0.0, 0.0, 0, 0, 0
     for chunk in chunks:
-        size += len(chunk.encode())
+        size += len(tokenizer.simplify(chunk).encode())
+        spelling += tokenizer.spelling_nats(chunk)
         tokens = np.concatenate([tokens[-1:], np.array(tokenizer.encode(chunk), np.int64)])
         for start in range(0, len(tokens) - 1, STRIDE):
             window = tokens[start : start + STRIDE + 1]
@@ -38,8 +40,9 @@ def score_text(
             logits -= logits.max(1, keepdims=True)
             chosen = logits[np.arange(len(logits)), window[1:]]
             nats += float((np.log(np.exp(logits, out=logits).sum(1)) - chosen).sum())
-            right += int((chosen == 0).sum())
+            logits[:, tokenizer.stand_ins] = 0
+            right += int((logits.argmax(1) == window[1:]).sum())
             count += len(chosen)
             advance(len(chunk) * len(chosen) / (len(tokens) - 1))
-    count_or_one = max(1, count)
-    return Score(nats / math.log(2) / size, math.exp(nats / count_or_one), right / count_or_one, size, count)
+    count_or_one, bits = max(1, count), (nats + spelling) / math.log(2)
+    return Score(bits / max(1, size), math.exp(nats / count_or_one), right / count_or_one, size, count)

@@ -20,7 +20,7 @@ import torch
 from onnxscript import ir
 from torch import Tensor, nn
 
-from models.network import HEAD, Memory, Recurrent
+from models.network import HEAD, Memory, Recurrent, State
 from models.packing import block_size, pack
 from models.weights import make_network, quantize
 
@@ -80,6 +80,40 @@ class _FusedMemory(Memory):
         return read.unflatten(-1, (self.heads, HEAD)), memory
 
 
+class _FusedCell(nn.Module):
+    """Stands in for a GRU or LSTM layer. The stock translation gets the shapes wrong when layers are stacked."""
+
+    def __init__(self, layer: nn.RNNBase) -> None:
+        super().__init__()
+        for name, weight in layer.named_parameters():
+            self.register_parameter(name, weight)
+        self.mode, self.width = layer.mode, layer.hidden_size
+        self.directions = ["l0", "l0_reverse"] if layer.bidirectional else ["l0"]
+
+    def forward(self, x: Tensor, state: Tensor | State) -> tuple[Tensor, Tensor | State]:
+        parts = [state] if isinstance(state, Tensor) else list(state)
+        weights = self.gates("weight_ih"), self.gates("weight_hh")
+        biases = torch.cat([self.gates("bias_ih"), self.gates("bias_hh")], 1)
+        options: dict[str, Any] = {"linear_before_reset": 1} if self.mode == "GRU" else {}
+        options["direction"] = "forward" if len(self.directions) == 1 else "bidirectional"
+        y, *after = torch.onnx.ops.symbolic_multi_out(
+            self.mode,
+            [x, *weights, biases, None, *parts],
+            {"hidden_size": self.width, **options},
+            dtypes=[torch.float32] * (1 + len(parts)),
+            shapes=[(x.shape[0], *parts[0].shape), *(part.shape for part in parts)],
+        )
+        return y.transpose(1, 2).flatten(2), after[0] if isinstance(state, Tensor) else after
+
+    def gates(self, name: str) -> Tensor:
+        """Each direction's tensor, with the gates in ONNX's order. The runtime does this once, at loading."""
+        order = (1, 0, 2) if self.mode == "GRU" else (0, 3, 1, 2)
+        tensors = (self.get_parameter(f"{name}_{direction}") for direction in self.directions)
+        return torch.stack(
+            [torch.cat([t.narrow(0, n * self.width, self.width) for n in order]) for t in tensors]
+        )
+
+
 def _rms_norm(x: Any, shape: list[int], weight: None = None, eps: float = 0) -> Any:
     """The stock translation fills a tensor of ones as large as x at every step."""
     op: Any = onnxscript.opset23
@@ -91,6 +125,8 @@ def _substitute(network: Recurrent) -> None:
     for name, module in list(network.named_modules()):
         if isinstance(module, Memory):
             module.__class__ = _FusedMemory
+        elif isinstance(module, nn.RNNBase):
+            network.set_submodule(name, _FusedCell(module))
         elif f"{name}.weight.scale" in stored:
             network.set_submodule(
                 name, _Int8(module, stored[f"{name}.weight"], stored[f"{name}.weight.scale"])

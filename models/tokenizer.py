@@ -1,10 +1,19 @@
 """Text to tokens and back, without torch."""
 
+import json
+import math
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import pairwise
 
 import sentencepiece
+
+from models.units import Characters, Units, Words
+
+PADDING, UNKNOWN, STRANGER = "<padding>", "<unknown>", "Someone:"
+RESERVED = (PADDING, UNKNOWN, STRANGER, "\n")  # the first tokens of a listed vocabulary
 
 
 class Tokenizer:
@@ -14,6 +23,7 @@ class Tokenizer:
     """
 
     splits_words = True  # whether a seed's last token may be the start of a longer one
+    stand_ins: tuple[int, ...] = ()  # the tokens for whatever the vocabulary cannot hold
 
     def __init__(self, stored: bytes) -> None:
         self.stored = stored
@@ -33,6 +43,18 @@ class Tokenizer:
     def unknown(self, text: str) -> list[str]:
         """The words or characters of a text that the vocabulary cannot hold."""
         return []
+
+    def decode(self, tokens: Iterable[int]) -> str:
+        """Whole lines as a person would read them, with their speakers."""
+        return b"".join(self.pieces[token] for token in tokens).decode(errors="ignore")
+
+    def simplify(self, text: str) -> str:
+        """The text without what the tokens do not tell, such as capitals. A loss is counted on its bytes."""
+        return text
+
+    def spelling_nats(self, text: str) -> float:
+        """The cost of spelling out what the stand-ins hide, which a fair loss includes."""
+        return 0
 
 
 class Subwords(Tokenizer):
@@ -60,4 +82,85 @@ class Subwords(Tokenizer):
         return tokens
 
 
-TOKENIZERS: Mapping[str, type[Tokenizer]] = {"subwords": Subwords}
+class Listed(Tokenizer):
+    """One token for each unit in a list. Its file is JSON: the `rules` for cutting a text, and the `units`."""
+
+    splits_words = False
+    stand_ins = (RESERVED.index(UNKNOWN), RESERVED.index(STRANGER))
+    cut: type[Units]
+
+    def __init__(self, stored: bytes) -> None:
+        super().__init__(stored)
+        fields = json.loads(stored)
+        self.rules = self.cut(**fields["rules"])
+        self.units: list[str] = [*RESERVED, *fields["units"]]
+        self.tokens = {unit: token for token, unit in enumerate(self.units)}
+
+    @cached_property
+    def pieces(self) -> list[bytes]:
+        return [b"" if unit in RESERVED[:3] else self.rules.piece(unit).encode() for unit in self.units]
+
+    def encode(self, text: str) -> list[int]:
+        known, is_label = self.tokens.get, self.rules.is_label
+        return [known(unit) or self.stand_ins[is_label(unit)] for unit in self.rules.split(text)]
+
+    def join(self, seed: str, written: str) -> str:
+        return self.rules.readable(seed, written)
+
+    def unknown(self, text: str) -> list[str]:
+        """Names are left out: the chat matches those itself, in forms that need not be in the vocabulary."""
+        units = [unit for unit in dict.fromkeys(self.rules.split(text)) if not self.rules.is_label(unit)]
+        return [unit for unit in units if unit not in self.tokens and unit not in self._name_parts]
+
+    @cached_property
+    def _name_parts(self) -> set[str]:
+        names = filter(self.rules.is_label, self.units)
+        return {"_", *(part for name in names for part in name[:-1].split("_"))}
+
+    def decode(self, tokens: Iterable[int]) -> str:
+        lines = [["", ""]]  # label and text
+        for token in tokens:
+            if (unit := self.units[token]) == "\n":
+                lines.append(["", ""])
+            elif self.rules.is_label(unit):
+                lines[-1][0] = lines[-1][0] or " ".join(map(str.capitalize, unit.split("_"))) + " "
+            else:
+                lines[-1][1] += self.pieces[token].decode()
+        return "\n".join(label + self.join("", text) for label, text in lines)
+
+    def simplify(self, text: str) -> str:
+        return self.rules.plain(self.rules.split(text))
+
+    def spelling_nats(self, text: str) -> float:
+        """Each byte, and the end, by its chance after the byte before it in the vocabulary's own units."""
+        pairs, firsts = self._spellings
+        return -sum(
+            math.log((pairs[pair] + 1 / 256) / (firsts[pair[0]] + 1))
+            for unit in self.rules.split(text)
+            if unit not in self.tokens
+            for pair in _byte_pairs(unit)
+        )
+
+    @cached_property
+    def _spellings(self) -> tuple[Counter[tuple[int, int]], Counter[int]]:
+        pairs = [pair for unit in self.units[len(RESERVED) :] for pair in _byte_pairs(unit)]
+        return Counter(pairs), Counter(first for first, _ in pairs)
+
+
+def _byte_pairs(unit: str) -> Iterable[tuple[int, int]]:
+    return pairwise(b"\xff" + unit.encode(errors="replace") + b"\xff")
+
+
+class ListedWords(Listed):
+    cut = Words
+
+
+class ListedCharacters(Listed):
+    cut = Characters
+
+
+TOKENIZERS: Mapping[str, type[Tokenizer]] = {
+    "subwords": Subwords,
+    "words": ListedWords,
+    "characters": ListedCharacters,
+}

@@ -8,9 +8,10 @@ import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
 
+from models.classic import BiLstm, Gru, Lstm
 from models.network import Network, Recurrent
 
-NETWORKS: Mapping[str, type[Recurrent]] = {"gla": Network}
+NETWORKS: Mapping[str, type[Recurrent]] = {"gla": Network, "gru": Gru, "lstm": Lstm, "bilstm": BiLstm}
 
 
 def make_network(shape: Mapping[str, Any], **training: Any) -> Recurrent:

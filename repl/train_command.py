@@ -34,6 +34,9 @@ def train(
     steps: Annotated[int | None, _option("--steps", "N", "Updates of the weights.", "Length")] = None,
     base: Annotated[str | None, _option("--from", "CORPUS", "Fine-tune this corpus's model.")] = None,
     scratch: Annotated[bool, _option("--scratch", None, "Train a new tokenizer and network.")] = False,
+    recipe: Annotated[
+        str | None, _option("--recipe", "R", "A classic recipe, such as moes-lstm, or your own TOML file.")
+    ] = None,
     valid: Annotated[
         Path | None, _option("--valid", "PATH", "Held-out text. Default: a passage from the middle.")
     ] = None,

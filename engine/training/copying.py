@@ -12,10 +12,12 @@ SHORTEST = 20  # bytes; anyone may say "Yes, sir."
 
 def copied_share(corpus: Corpus, pieces: Iterable[str], seed: int) -> float:
     """The share of sampled lines that stand in the text's pieces word for word, whoever says them."""
-    lines = [line.partition(b": ")[2] or line for line in _sample_lines(corpus, seed)]
+    simplify = corpus.tokenizer.simplify
+    lines = [simplify(line.decode(errors="ignore")).encode() for line in _sample_lines(corpus, seed)]
+    lines = [line.partition(b": ")[2] or line for line in lines]
     judged = [line for line in map(bytes.strip, lines) if len(line) >= SHORTEST]
     unfound = judged
-    for piece in map(str.encode, pieces):
+    for piece in map(str.encode, map(simplify, pieces)):
         unfound = [line for line in unfound if line not in piece]
     return (len(judged) - len(unfound)) / max(1, len(judged))
 

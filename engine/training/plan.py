@@ -29,13 +29,14 @@ class Plan:
     splitting: float = 0  # the chance that a token is spelled as two
     passage: int = 16  # windows that a row reads in order before it jumps
     frozen: tuple[str, ...] = ()  # the starts of the names of parameters that stay as they are
+    enough_seconds: float | None = DEFAULT_SECONDS
 
     def budget(self, request: TrainRequest, steps_an_epoch: float) -> Budget:
         if request.minutes or request.steps:
             return Budget(request.minutes and request.minutes * 60, request.steps)
         if request.epochs:
             return Budget(steps=math.ceil(request.epochs * steps_an_epoch))
-        return Budget(DEFAULT_SECONDS, math.ceil(self.enough_epochs * steps_an_epoch))
+        return Budget(self.enough_seconds, math.ceil(self.enough_epochs * steps_an_epoch))
 
 
 @dataclass(frozen=True)

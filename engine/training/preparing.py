@@ -20,6 +20,8 @@ from engine.training import text as texts
 from engine.training.events import Note, Progress, Tell
 from engine.training.graphs import find_graph
 from engine.training.plan import FAMILIAR, Means, Plan, familiar_share, plan_fine_tuning, plan_from_scratch
+from engine.training.recipe import load_recipe
+from engine.training.recipe_plan import describe_plan, learn_tokens, plan_recipe, way_to_generate
 from engine.training.request import TrainRequest
 from engine.training.store import join_casts, write_cast
 from engine.training.workspace import HELD_OUT, Workspace
@@ -84,7 +86,7 @@ def _unfinished(request: TrainRequest, workspace: Workspace, tell: Tell) -> Reco
     except (ValueError, KeyError, TypeError) as error:
         raise damaged_run(workspace) from error
     tell(Progress("Reading"))
-    if request.paths and _digest(read_script(request.paths, request.reading).chunks()) != record.text_digest:
+    if request.paths and text_digest(read_script(request.paths, request.reading).chunks()) != record.text_digest:
         difference = "on another text"
     elif not request.resume and _options(request) != record.options:
         difference = "with other options"
@@ -103,8 +105,9 @@ def damaged_run(workspace: Workspace) -> Problem:
 def _begin(request: TrainRequest, workspace: Workspace, speed: float, processes: int, tell: Tell) -> Record:
     tell(Progress("Reading"))
     start = find_corpus(request.start) if request.start else None
+    recipe = load_recipe(request.recipe) if request.recipe is not None else None
     further = start is not None and start.name == workspace.name
-    cast, digest, description = _collect_text(request, workspace, start, tell)
+    cast, digest, description = collect_text(request, workspace, start, tell)
     if start and further:
         cast, description = join_casts(start.cast, cast), start.manifest.get("description", description)
     write_cast(cast, workspace.cast)
@@ -122,6 +125,14 @@ def _begin(request: TrainRequest, workspace: Workspace, speed: float, processes:
             plan, tokenizer = plan_fine_tuning(means, base), base.tokenizer
             _copy_model(base, workspace)
             tell(Note(f"Fine-tuning '{base.name}', {reason}."))
+            if unknown := tokenizer.unknown(excerpt):
+                tell(Note(f"Its vocabulary lacks {len(unknown):,} of this text's words or characters."))
+        elif recipe:
+            chunks = (text[begin:end].decode() for begin, end in texts.pieces(text, spans))
+            tokenizer = learn_tokens(recipe, chunks, excerpt, cast)
+            plan = plan_recipe(recipe, tokenizer, means)
+            tell(Note(describe_plan(plan, request)))
+            workspace.graph.write_bytes(find_graph(plan.network, tell))
         else:
             plan = plan_from_scratch(means)
             tokenizer = learn_subwords(excerpt, plan.network["vocabulary"])
@@ -139,18 +150,22 @@ def _begin(request: TrainRequest, workspace: Workspace, speed: float, processes:
     }
     if start and further and start.manifest.get("broadcast"):
         manifest["broadcast"] = True
+    if recipe:
+        manifest["generate"] = way_to_generate(recipe, tokenizer)
+    elif start and further and "generate" in start.manifest:
+        manifest["generate"] = start.manifest["generate"]
     record = Record(plan, Budget(), request.seed, tokens, further, manifest, digest, _options(request))
     return replace(record, budget=plan.budget(request, record.steps_an_epoch(processes)))
 
 
-def _collect_text(
+def collect_text(
     request: TrainRequest, workspace: Workspace, start: Corpus | None, tell: Tell
 ) -> tuple[Cast, str, str]:
     """Fills a cleared workspace with the text. Gives its cast, its digest and a few words about it."""
     held_out = "".join(read_script([request.valid], request.reading).chunks()) if request.valid else None
     if request.paths:
         script = read_script(request.paths, request.reading)
-        digest = _digest(script.chunks())
+        digest = text_digest(script.chunks())
         texts.require_enough(sum(len(chunk.encode()) for chunk in islice(script.chunks(), texts.LEAST_BYTES)))
         if skipped := ", ".join(f"{reason} ({count:,})" for reason, count in script.skipped.items()):
             tell(Note(f"Skipped: {skipped}."))
@@ -181,7 +196,7 @@ def _empty(workspace: Workspace) -> None:
 
 
 def _choose_base(request: TrainRequest, start: Corpus | None, excerpt: str) -> tuple[Corpus | None, str]:
-    if start or request.scratch:
+    if start or request.scratch or request.recipe:
         return start, "as asked"
     base = open_corpus(BUNDLED / DEFAULT)
     share = familiar_share(excerpt, base)
@@ -207,7 +222,7 @@ def _tokenize(workspace: Workspace, pieces: list[texts.Span], tokenizer: Tokeniz
     return write_tokens(chunks(workspace.script), tokenizer, workspace.tokens, usable_cores())
 
 
-def _digest(chunks: Iterable[str]) -> str:
+def text_digest(chunks: Iterable[str]) -> str:
     digest = hashlib.sha256()
     for chunk in chunks:
         digest.update(chunk.encode(errors="replace"))
@@ -218,4 +233,5 @@ def _options(request: TrainRequest) -> str:
     """Those that change what is learned."""
     budget = (request.minutes, request.epochs, request.steps)
     chosen = (bool(request.paths), request.start, request.scratch, request.valid, request.seed, request.batch)
-    return json.dumps([budget, chosen], default=str)
+    recipe = [load_recipe(request.recipe)] if request.recipe else []
+    return json.dumps([budget, chosen, *recipe], default=str)

@@ -2,8 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from threading import Event
 
 import torch
@@ -12,13 +11,14 @@ from data.problem import Problem
 from data.script import printable
 from engine.training.events import TRAINING, Note, Progress, Report, Sample, Tell
 from engine.training.finishing import finish
+from engine.training.fitting import fit_and_save, torch_failures
 from engine.training.preparing import Record, damaged_run, prepare, read_record
 from engine.training.request import TrainRequest
 from engine.training.workspace import Workspace, writing
 from models.network import Recurrent
 from models.tokenizer import TOKENIZERS, Tokenizer
 from models.training.batches import Passages
-from models.training.checkpoint import load_checkpoint, save_checkpoint
+from models.training.checkpoint import load_checkpoint
 from models.training.devices import Device, open_device
 from models.training.loop import Trainer
 from models.training.probes import mean_nats, sample
@@ -28,7 +28,6 @@ from models.weights import load_weights, make_network
 
 JUDGED_CHARACTERS = 50_000  # of a long --valid text, while training; the final figure is on all of it
 SAMPLE_TOKENS = 40
-WORK_A_SAVE = 50  # times as long as a checkpoint takes to write
 COMPILE_SECONDS = 300  # a shorter run on a GPU does not win back the time that compiling takes
 
 
@@ -36,7 +35,7 @@ def run_training(request: TrainRequest, tell: Tell, stop: Event, samples: bool =
     """Setting `stop` ends the run at a checkpoint. Under torchrun only the first process has a report."""
     started, workspace = time.monotonic(), Workspace(request.corpus)
     with writing("make room or mend that, then run it again; no corpus was changed"), ExitStack() as stack:
-        stack.enter_context(_torch_failures(workspace.name))
+        stack.enter_context(torch_failures(f"`train --name {workspace.name} --resume`"))
         try:
             device = stack.enter_context(open_device(request.device, bf16=not request.fp32))
         except ValueError as error:
@@ -59,17 +58,6 @@ def run_training(request: TrainRequest, tell: Tell, stop: Event, samples: bool =
         network, record = run.trainer.network, run.record
         del run  # frees the optimiser, and the token file, which Windows cannot delete while it is mapped
         return finish(workspace, record, network, history, tell)
-
-
-@contextmanager
-def _torch_failures(name: str) -> Iterator[None]:
-    """Torch has one type for a lost process, a full GPU and the like."""
-    try:
-        yield
-    except RuntimeError as error:
-        cause = str(error).partition("\n")[0].rpartition("] ")[2].partition(". ")[0][:160]
-        advice = f"`train --name {name} --resume` goes on from the last checkpoint"
-        raise Problem(f"Training failed ({cause}); {advice}.") from error
 
 
 def _prepare(request: TrainRequest, workspace: Workspace, device: Device, tell: Tell) -> None:
@@ -130,13 +118,9 @@ class Run:
 
     def _fit(self, stop: Event, samples: bool) -> bool:
         trainer, history = self.trainer, self.trainer.history
-        first_share, first_seconds = history.share, history.seconds
-        next_save, next_sample, checks = history.seconds + 2, history.seconds + 2, 1
+        next_sample, checks, checkpoint = history.seconds + 2, 1, self.workspace.checkpoint
         epoch = self.record.steps_an_epoch(self.device.processes)
-        for _ in trainer.fit(self.record.budget, self._judge, epoch):
-            gained, spent = history.share - first_share, history.seconds - first_seconds
-            left = (1 - history.share) * spent / gained if gained > 0 else None
-            self.tell(Progress(TRAINING, history.share, history.loss, left, history.checks[-1][1]))
+        for _ in fit_and_save(trainer, self.record.budget, self._judge, checkpoint, self.tell, stop, epoch):
             if (
                 samples
                 and len(history.checks) > checks
@@ -144,14 +128,7 @@ class Run:
             ):
                 next_sample, checks = history.seconds + 10, len(history.checks)
                 self._show_sample()
-            stopping, saving = self.device.agree(stop.is_set(), history.seconds >= next_save)
-            if (stopping or saving) and history.share < 1:
-                before = time.monotonic()
-                save_checkpoint(trainer, self.workspace.checkpoint)
-                next_save = history.seconds + max(2, WORK_A_SAVE * (time.monotonic() - before))
-                if stopping:
-                    return False
-        return True
+        return history.share >= 1
 
     def _judge(self, network: Recurrent) -> float:
         return mean_nats(network, self.held_out)
@@ -159,5 +136,4 @@ class Run:
     def _show_sample(self) -> None:
         steps = self.trainer.history.steps
         tokens = sample(self.trainer.network, self.tokenizer.encode("\n"), SAMPLE_TOKENS, steps)
-        written = b"".join(self.tokenizer.pieces[token] for token in tokens).decode(errors="ignore")
-        self.tell(Sample(steps, printable(self.tokenizer.join("", written)).strip()))
+        self.tell(Sample(steps, printable(self.tokenizer.decode(tokens)).strip()))
