@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import textwrap
+from collections.abc import Callable
 from threading import Event
 
 from rich.console import Console
@@ -20,8 +21,17 @@ PLAIN_REPORTS = 10  # lines of progress, where there is no terminal for a bar
 
 
 def watch_training(request: TrainRequest) -> Report | None:
+    def run(tell: events.Tell, stop: Event) -> Report | None:
+        from engine.training.run import run_training
+
+        return run_training(request, tell, stop, samples=True)
+
+    return watch(request.corpus, run)
+
+
+def watch(name: str, run: Callable[[events.Tell, Event], Report | None]) -> Report | None:
     """While steps run, Ctrl-C asks for a checkpoint and waits. Only torchrun's first process prints."""
-    name, stop = request.corpus, Event()
+    stop = Event()
     console = Console(
         stderr=True, quiet=os.environ.get("RANK", "0") != "0", highlight=False, markup=False, emoji=False
     )
@@ -31,14 +41,12 @@ def watch_training(request: TrainRequest) -> Report | None:
     def tell(event: events.Event) -> None:
         if isinstance(event, Progress):
             for number, usual in handlers.items():
-                signal.signal(number, (lambda *_: stop.set()) if event.phase == TRAINING else usual)
+                signal.signal(number, (lambda *_: stop.set()) if TRAINING in event.phase else usual)
         view.show(event)
 
     try:
         view.show(Progress("Starting"))
-        from engine.training.run import run_training
-
-        report = run_training(request, tell, stop, samples=True)
+        report = run(tell, stop)
     finally:
         view.close()
         for number, handler in handlers.items():
@@ -79,7 +87,8 @@ def loss_curve(checks: list[tuple[int, float]], width: int) -> str:
 
 class _View:
     def __init__(self, console: Console) -> None:
-        self.console, self.reported = console, 0
+        self.console = console
+        self.reported: dict[str, int] = {}  # by phase
         columns = (
             TextColumn("{task.description}"),
             BarColumn(24),
@@ -102,8 +111,8 @@ class _View:
                 self.task, completed=event.share, description=event.phase, figures=describe(event)
             )
             self.bar.refresh()
-        elif event.phase == TRAINING and event.loss and int(event.share * PLAIN_REPORTS) > self.reported:
-            self.reported = int(event.share * PLAIN_REPORTS)
+        elif describe(event) and int(event.share * PLAIN_REPORTS) > self.reported.get(event.phase, 0):
+            self.reported[event.phase] = int(event.share * PLAIN_REPORTS)
             self.console.print(f"{event.share:4.0%} {describe(event)}")
 
     def close(self) -> None:

@@ -22,7 +22,7 @@ from models.weights import save_weights
 def finish(workspace: Workspace, record: Record, network: Recurrent, history: History, tell: Tell) -> Report:
     tell(Progress("Checking the result", 1))
     name, old = workspace.name, _replaced(workspace.name)
-    staged = stage(_gather(workspace, network, old if record.further else None), record.manifest)
+    staged = stage(gather(workspace, network, old if record.further else None), record.manifest)
     loss = _held_out_loss(staged, workspace)
     copied = copied_share(staged, texts.read_pieces(workspace.script), record.seed)
     step = history.best[0]
@@ -53,7 +53,7 @@ def _replaced(name: str) -> Corpus | None:
         return None
 
 
-def _gather(workspace: Workspace, network: Recurrent, earlier: Corpus | None) -> Path:
+def gather(workspace: Workspace, network: Recurrent, earlier: Corpus | None) -> Path:
     """Copies, so that the workspace can still be resumed if the disk fills."""
     shutil.rmtree(workspace.folder / "staged", ignore_errors=True)
     files = workspace.folder / "staged" / secrets.token_hex(8)

@@ -86,7 +86,10 @@ def _unfinished(request: TrainRequest, workspace: Workspace, tell: Tell) -> Reco
     except (ValueError, KeyError, TypeError) as error:
         raise damaged_run(workspace) from error
     tell(Progress("Reading"))
-    if request.paths and text_digest(read_script(request.paths, request.reading).chunks()) != record.text_digest:
+    if (
+        request.paths
+        and text_digest(read_script(request.paths, request.reading).chunks()) != record.text_digest
+    ):
         difference = "on another text"
     elif not request.resume and _options(request) != record.options:
         difference = "with other options"
