@@ -1,4 +1,4 @@
-"""The tutorials' networks, as the same step function as the product's: stacked GRUs or LSTMs, and a BiLSTM."""
+"""The tutorials' networks as step functions like the product's: stacked GRUs or LSTMs, and a BiLSTM."""
 
 from collections.abc import Sequence
 from itertools import pairwise

@@ -81,7 +81,7 @@ class _FusedMemory(Memory):
 
 
 class _FusedCell(nn.Module):
-    """Stands in for a GRU or LSTM layer. The stock translation gets the shapes wrong when layers are stacked."""
+    """Stands in for a GRU or LSTM layer, whose stock translation has wrong shapes in a stack."""
 
     def __init__(self, layer: nn.RNNBase) -> None:
         super().__init__()

@@ -30,7 +30,7 @@ class Tokenizer:
 
     @cached_property
     def pieces(self) -> list[bytes]:
-        """The UTF-8 that each token writes, a word's leading space included; empty if it must not be written."""
+        """The UTF-8 that each token writes, with a word's leading space; empty if it must not be written."""
         raise NotImplementedError
 
     def encode(self, text: str) -> list[int]:
@@ -83,7 +83,7 @@ class Subwords(Tokenizer):
 
 
 class Listed(Tokenizer):
-    """One token for each unit in a list. Its file is JSON: the `rules` for cutting a text, and the `units`."""
+    """One token for each unit in a list. Its file is JSON: `rules` for cutting a text, and the `units`."""
 
     splits_words = False
     stand_ins = (RESERVED.index(UNKNOWN), RESERVED.index(STRANGER))
