@@ -10,7 +10,7 @@ from engine.evaluation import score_text
 from engine.library import corpus_folders, find_corpus
 from engine.training import text as texts
 from engine.training.copying import copied_share
-from engine.training.events import Progress, Report, Tell
+from engine.training.events import Note, Progress, Report, Tell
 from engine.training.preparing import Record
 from engine.training.store import publish, stage
 from engine.training.workspace import Workspace
@@ -23,7 +23,11 @@ def finish(workspace: Workspace, record: Record, network: Recurrent, history: Hi
     tell(Progress("Checking the result", 1))
     name, old = workspace.name, _replaced(workspace.name)
     staged = stage(gather(workspace, network, old if record.further else None), record.manifest)
-    loss = _held_out_loss(staged, workspace)
+    score = score_text(staged, texts.read_pieces(workspace.held_out))
+    loss = score.bits_per_byte
+    if "generate" in record.manifest:  # a recipe's corpus, whose tutorial reports in these terms
+        ours = f"held-out loss {history.best[1]:.2f} at best, accuracy {score.accuracy:.1%}"
+        tell(Note(f"In nats a token: training loss {history.loss or 0:.2f} at the end, {ours}."))
     copied = copied_share(staged, texts.read_pieces(workspace.script), record.seed)
     step = history.best[0]
     stored = old is None or (step > 0 if record.further else loss < _held_out_loss(old, workspace))
