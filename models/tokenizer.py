@@ -1,15 +1,13 @@
 """Text to tokens and back, without torch."""
 
 import json
-import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import pairwise
 
 import sentencepiece
 
+from models.spelling import Speller
 from models.units import Characters, Units, Words
 
 PADDING, UNKNOWN, STRANGER = "<padding>", "<unknown>", "Someone:"
@@ -132,23 +130,11 @@ class Listed(Tokenizer):
         return self.rules.plain(self.rules.split(text))
 
     def spelling_nats(self, text: str) -> float:
-        """Each byte, and the end, by its chance after the byte before it in the vocabulary's own units."""
-        pairs, firsts = self._spellings
-        return -sum(
-            math.log((pairs[pair] + 1 / 256) / (firsts[pair[0]] + 1))
-            for unit in self.rules.split(text)
-            if unit not in self.tokens
-            for pair in _byte_pairs(unit)
-        )
+        return sum(self._speller.nats(unit) for unit in self.rules.split(text) if unit not in self.tokens)
 
     @cached_property
-    def _spellings(self) -> tuple[Counter[tuple[int, int]], Counter[int]]:
-        pairs = [pair for unit in self.units[len(RESERVED) :] for pair in _byte_pairs(unit)]
-        return Counter(pairs), Counter(first for first, _ in pairs)
-
-
-def _byte_pairs(unit: str) -> Iterable[tuple[int, int]]:
-    return pairwise(b"\xff" + unit.encode(errors="replace") + b"\xff")
+    def _speller(self) -> Speller:
+        return Speller(self.units[len(RESERVED) :])
 
 
 class ListedWords(Listed):

@@ -128,7 +128,7 @@ def _begin(request: TrainRequest, workspace: Workspace, speed: float, processes:
             plan, tokenizer = plan_fine_tuning(means, base), base.tokenizer
             _copy_model(base, workspace)
             tell(Note(f"Fine-tuning '{base.name}', {reason}."))
-            if unknown := tokenizer.unknown(excerpt):
+            if request.paths and (unknown := tokenizer.unknown(excerpt)):
                 tell(Note(f"Its vocabulary lacks {len(unknown):,} of this text's words or characters."))
         elif recipe:
             chunks = (text[begin:end].decode() for begin, end in texts.pieces(text, spans))
