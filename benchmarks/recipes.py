@@ -28,11 +28,11 @@ from models.runtime import STRIDE
 from models.tokenizer import Listed
 
 PRODUCT = [sys.executable, "-I", "-m", "repl.main"]
-TEXTS = {  # and the minutes that the recipe gets, if it is too long to run to its end
-    "simpsons-gru": ("simpsons-train.txt.xz", 2.5),
+TEXTS = {  # and the epochs that the recipe gets, if it is too long to run to its end
+    "simpsons-gru": ("simpsons-train.txt.xz", 0.2),
     "moes-lstm": ("moes_tavern_lines.txt", None),
-    "romeo-lstm": ("romeo-and-juliet.txt", 2.5),
-    "dante-gru": ("divina-commedia.txt", 2),
+    "romeo-lstm": ("romeo-and-juliet.txt", 100),
+    "dante-gru": ("divina-commedia.txt", 20),
     "wiki-bilstm": ("simplewiki.txt", None),
 }
 LONGEST_SCRATCH = 170  # seconds, unless --whole
@@ -79,8 +79,8 @@ def train(name: str, texts: list[str], work: Path, *options: object) -> Figures:
 
 def trainings(recipe: str, texts: list[str], work: Path, whole: bool) -> Iterator[tuple[str, Any]]:
     """Each run's name, and how to make it. The caller has stored a run before it asks for the next."""
-    minutes = None if whole else TEXTS[recipe][1]
-    length = ["--minutes", minutes] if minutes else []
+    epochs = None if whole else TEXTS[recipe][1]
+    length = ["--epochs", epochs] if epochs else []
     yield recipe, lambda: train(recipe, texts, work, "--recipe", recipe, *length)
     own = json.loads((work / f"{recipe}.json").read_bytes())
     budgets = {"equal": own["cpu"] if whole else min(own["cpu"], LONGEST_SCRATCH), "tenth": own["cpu"] / 10}
