@@ -100,21 +100,21 @@ def familiar_share(text: str, base: Corpus) -> float:
 
 
 def plan_fine_tuning(means: Means, base: Corpus) -> Plan:
-    """In a short run on a familiar language, the lower layers and the embedding are best left alone."""
+    """In a short run on a familiar language, the lower layers are best left alone."""
     network, rows, window = base.manifest["network"], 8 if means.size > 100_000 else 4, 64
     steps, epochs = means.extent(rows, window, 0.025 * rows)
     if not means.request.has_budget:
         steps *= min(1, TUNING_EPOCHS / epochs)
     frozen: tuple[str, ...] = ()
     if network.get("layers", 0) >= 6 and steps < 10_000 and familiar_share(means.excerpt, base) >= FAMILIAR:
-        frozen = ("embed.", *(f"blocks.{layer}." for layer in range(network["layers"] // 2)))
+        frozen = tuple(f"blocks.{layer}." for layer in range(network["layers"] // 2))
     if steps >= 10_000:
         rows, window = 16, 128
     surprise = score_text(base, [means.excerpt[len(means.excerpt) // 3 :][:4000]]).bits_per_byte
     rate = min(1e-3, 2e-4 * (surprise / 1.5) ** 1.5)  # a text like those it knows needs only a nudge
     optimising = Optimising(rate, betas=(0.7, 0.99), warmup=5, cooldown=0.9)
     rows, tokenizer = means.request.batch or rows, base.manifest["tokenizer"]
-    return Plan(network, tokenizer, rows, window, optimising, TUNING_EPOCHS, passage=4, frozen=frozen)
+    return Plan(network, tokenizer, rows, window, optimising, TUNING_EPOCHS, passage=8, frozen=frozen)
 
 
 def plan_from_scratch(means: Means) -> Plan:
@@ -144,7 +144,7 @@ def plan_from_scratch(means: Means) -> Plan:
         SCRATCH_EPOCHS,
         dropout=noise,
         splitting=noise,
-        passage=48 if epochs > 2 else 16,
+        passage=88 if epochs > 2 else 16,
     )
 
 

@@ -70,7 +70,9 @@ def plan_recipe(recipe: Recipe, tokenizer: Tokenizer, means: Means) -> Plan:
 
 
 def describe_plan(plan: Plan, request: TrainRequest) -> str:
-    shape = f"{plan.network['kind'].upper().replace('BI', 'Bi')} {' + '.join(map(str, plan.network['widths']))}"
+    shape = (
+        f"{plan.network['kind'].upper().replace('BI', 'Bi')} {' + '.join(map(str, plan.network['widths']))}"
+    )
     tokens = f"{plan.network['vocabulary']:,} tokens ({plan.tokenizer})"
     length = "" if request.has_budget else f", for {plan.enough_epochs:g} epochs; --minutes sets a limit"
     return f"Following the recipe: {shape} with a vocabulary of {tokens}{length}."

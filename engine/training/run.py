@@ -74,7 +74,8 @@ class Run:
         try:
             self.tokenizer: Tokenizer = TOKENIZERS[record.plan.tokenizer](workspace.tokenizer.read_bytes())
             held_out = workspace.held_out.read_bytes().decode()
-            self.held_out = self.tokenizer.encode("\n" + held_out[:JUDGED_CHARACTERS])
+            judged = JUDGED_CHARACTERS // 6 if record.plan.frozen else JUDGED_CHARACTERS  # a short, slow run
+            self.held_out = self.tokenizer.encode("\n" + held_out[:judged])
             self.trainer = self._make_trainer()
             if workspace.checkpoint.exists():
                 load_checkpoint(self.trainer, workspace.checkpoint)
