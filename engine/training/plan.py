@@ -144,7 +144,7 @@ def plan_from_scratch(means: Means) -> Plan:
         SCRATCH_EPOCHS,
         dropout=noise,
         splitting=noise,
-        passage=88 if epochs > 2 else 16,
+        passage=48 if epochs > 2 else 16,
     )
 
 
