@@ -114,7 +114,8 @@ def plan_fine_tuning(means: Means, base: Corpus) -> Plan:
     rate = min(1e-3, 2e-4 * (surprise / 1.5) ** 1.5)  # a text like those it knows needs only a nudge
     optimising = Optimising(rate, betas=(0.7, 0.99), warmup=5, cooldown=0.9)
     rows, tokenizer = means.request.batch or rows, base.manifest["tokenizer"]
-    return Plan(network, tokenizer, rows, window, optimising, TUNING_EPOCHS, passage=8, frozen=frozen)
+    passage = 2 if epochs < 1 else 8  # a run that cannot read everything should look in many places
+    return Plan(network, tokenizer, rows, window, optimising, TUNING_EPOCHS, passage=passage, frozen=frozen)
 
 
 def plan_from_scratch(means: Means) -> Plan:
