@@ -90,6 +90,8 @@ def long(shared: Path, work: Path) -> None:
 
 def tune(precision: str, shared: Path, work: Path) -> None:
     text = (shared / "corpora/simplewiki.txt").read_text("utf-8")
+    quarter = text.index("\n", len(text) // 4) + 1
+    text = text[quarter:] + text[:quarter]  # the articles just before that point are the judge
     learned, judged = split(text, text.index("\n", len(text) - 40_000) + 1, work)
     peer = run(*PEERS, "adamw", learned, judged, shared / "base", PEER_SECONDS, PEER_RATE, precision)
     name, ours = train(learned, "--minutes", SECONDS / 60, *["--fp32"] * (precision == "fp32"))

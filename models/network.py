@@ -118,10 +118,6 @@ class Network(Recurrent):
 
     def forward(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         x, after = self.drop(rms(working(self.embed(tokens)))), []
-        if self.training and not next(self.blocks.parameters()).requires_grad:
-            x = (
-                x.detach()
-            )  # the table then learns only as the output, and frozen layers need no backward pass
         for block, recent, memory in zip(self.blocks, state[::2], state[1::2], strict=True):
             x, recent, memory = block(x, recent, memory)
             after += [recent, memory]

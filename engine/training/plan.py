@@ -100,14 +100,14 @@ def familiar_share(text: str, base: Corpus) -> float:
 
 
 def plan_fine_tuning(means: Means, base: Corpus) -> Plan:
-    """In a short run on a familiar language, the lower layers are best left alone."""
+    """In a short run on a familiar language, the lower layers and the embedding are best left alone."""
     network, rows, window = base.manifest["network"], 8 if means.size > 100_000 else 4, 64
     steps, epochs = means.extent(rows, window, 0.025 * rows)
     if not means.request.has_budget:
         steps *= min(1, TUNING_EPOCHS / epochs)
     frozen: tuple[str, ...] = ()
     if network.get("layers", 0) >= 6 and steps < 10_000 and familiar_share(means.excerpt, base) >= FAMILIAR:
-        frozen = tuple(f"blocks.{layer}." for layer in range(network["layers"] // 2))
+        frozen = ("embed.", *(f"blocks.{layer}." for layer in range(network["layers"] // 2)))
     if steps >= 10_000:
         rows, window = 16, 128
     surprise = score_text(base, [means.excerpt[len(means.excerpt) // 3 :][:4000]]).bits_per_byte
