@@ -28,11 +28,14 @@ _WORD = re.compile(f"(?:{codecs.decode(_WHOLE, 'rot13')})s?(?:'s)?")
 class Guard:
     recent: str  # the words of recent lines, each line as " | word word"
     broadcast: bool
+    own_names: tuple[str, ...]  # which the speaker does not say
 
     def allows(self, text: str, piece: str) -> bool:
         """Whether a piece may follow the text."""
         longer = text + piece
         if _STUTTER.match(longer[:-41:-1]):
+            return False
+        if any(longer.count(name) > text.count(name) for name in self.own_names):
             return False
         before, words = words_of(text), words_of(longer)
         if self.broadcast and self._offends(before, words, piece):
@@ -56,5 +59,5 @@ class Guard:
         return bool(before and not piece[:1].isalnum() and _WORD.fullmatch(before[-1]))
 
 
-def make_guard(recent_lines: list[str], broadcast: bool) -> Guard:
-    return Guard(" | ".join(["", *recent_lines, ""]), broadcast)
+def make_guard(recent_lines: list[str], broadcast: bool, own_names: tuple[str, ...] = ()) -> Guard:
+    return Guard(" | ".join(["", *recent_lines, ""]), broadcast, own_names)

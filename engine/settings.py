@@ -10,7 +10,7 @@ from data.problem import Problem
 class Settings:
     temp: float = 0.8
     lines: int = 3
-    best_of: int = 12
+    best_of: int = 16
     guidance: float | None = None  # None is "auto": on when there are takes to choose from
     top_k: int = 0
     top_p: float = 1.0
@@ -24,6 +24,11 @@ class Settings:
     @property
     def guided(self) -> float:
         return float(self.best_of > 1) if self.guidance is None else self.guidance
+
+    @property
+    def needs_contrasts(self) -> bool:
+        """Whether takes are guided or ranked, rather than plainly sampled."""
+        return self.best_of > 1 or self.guided > 0
 
     def without_names(self) -> "Settings":
         return replace(self, speaker=None, role=Settings.role, only=(), guests=())

@@ -1,8 +1,8 @@
 """Takes of one line, written a token at a time and side by side.
 
 A guided take is read by up to three rows: the script as it is, the script without its last line, and the
-script with a stranger as the speaker. What the first finds likelier than the second is on topic, and what
-it finds likelier than the third is in the speaker's voice.
+script with nobody in particular as the speaker. What the first finds likelier than the second is on topic,
+and what it finds likelier than the third is in the speaker's voice.
 """
 
 import re
@@ -21,8 +21,9 @@ from engine.states import Point
 from models.rows import Batch, Row
 from models.runtime import Floats
 
-PULL = {"topic": 0.3, "voice": 0.5}  # at guidance 1
+PULL = {"topic": 0.2, "voice": 0.6}  # at guidance 1
 CLIP = 3.0  # nats; no single token is trusted further
+PLAUSIBLE = 4.0  # nats below the likeliest token; any token further down gains nothing
 TRIES = 64
 OVERRUN = 160  # characters past its length at which a line is cut between words; at twice this, anywhere
 
@@ -35,6 +36,8 @@ class Brief:
 
     start: Point
     contrasts: Mapping[str, Point]  # by the names in PULL
+    answers_user: bool
+    guidance: float
     seed: str
     owed: Owed
     length: int  # characters after which the line ends with its sentence
@@ -58,6 +61,7 @@ class Take:
             name: [] for name in brief.contrasts
         }  # and its gain on each contrast
         self._bytes = b""
+        self._used: list[int] = []
         self._skip = (
             number if brief.settings.temp < COLDEST else 0
         )  # greedy takes differ in their first token
@@ -69,14 +73,18 @@ class Take:
         scores = own + (
             brief.mask if self.chances or not brief.owed.tokens else _only(brief.owed.tokens, len(own))
         )
-        if brief.settings.best_of > 1 or brief.contrasts:
+        if brief.settings.needs_contrasts:
             logs = log_chances(np.stack(logits))
             own, gains = logs[0], (logs[0] - logs[1:]).clip(-CLIP, CLIP)
+            barred = own < own.max() - PLAUSIBLE
+            barred[self._used] = True  # or a telling word would come again and again
+            np.minimum(gains, 0, out=gains, where=barred)
             for name, gain in zip(brief.contrasts, gains, strict=True):
-                scores += brief.settings.guided * PULL[name] * gain
+                scores += brief.guidance * PULL[name] * gain
         token = self.token = self._pick(scores)
         if token is None:
             return
+        self._used.append(token)
         self.chances.append(float(own[token]))
         for history, gain in zip(self.gains.values(), gains, strict=True):
             history.append(float(gain[token]))

@@ -1,0 +1,150 @@
+"""The chat's speed, each figure beside its yardstick from the same run.
+
+python benchmarks/chat_speed.py SHARED [--turns 5000] [--only PART ...]
+
+SHARED holds base/reference.py, the plain torch form of the network.
+"""
+
+import argparse
+import runpy
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+
+import psutil
+import torch
+from driving import ENVIRONMENT, PROGRAM, PROMPTS, print_table, run, seconds, terminal
+
+from engine.library import find_corpus
+
+Row = tuple[str, str, str, str]
+REMARKS = PROMPTS["final"]["prompts"]
+PROMPT_OPENS = "\x1b[?2004h"  # it turns bracketed paste on
+
+
+def start() -> Iterator[Row]:
+    def until_a_key_shows() -> float:
+        started, child = time.perf_counter(), terminal()
+        child.expect("> |>\x1b")
+        child.send("§")
+        child.expect("§")
+        taken = time.perf_counter() - started
+        child.close(force=True)
+        return taken
+
+    yardstick = seconds(lambda: subprocess.run([sys.executable, "-c", "import torch"], check=True), 7)
+    for name, taken in [
+        ("Start until the prompt takes keys", median(until_a_key_shows() for _ in range(9))),
+        ("One piped remark, whole process", seconds(lambda: run(lines=["Hi, Homer"]), 9)),
+    ]:
+        yield name, f"{taken:.3f} s", f"`import torch`: {yardstick:.2f} s", f"{taken / yardstick:.2f} x"
+
+
+@torch.inference_mode()
+def reference_step(shared: Path) -> float:
+    network, _ = runpy.run_path(str(shared / "base" / "reference.py"))["load"]()
+    state, token = network.blank(1), torch.tensor([[1]])
+    return seconds(lambda: network(token, state), 150)
+
+
+@torch.inference_mode()
+def gpt2_rate() -> float:
+    from transformers import AutoModelForCausalLM
+
+    model = AutoModelForCausalLM.from_pretrained("openai-community/gpt2")
+    options = {"do_sample": True, "min_new_tokens": 100, "max_new_tokens": 100, "pad_token_id": 0}
+    return 100 / seconds(lambda: model.generate(torch.tensor([[198]]), **options), 3)
+
+
+def tokens(step: float) -> Iterator[Row]:
+    written = []
+    taken = seconds(lambda: written.append(run("generate", "--best-of", 1, "--lines", 500, "--seed", 1)))
+    rate, gpt2 = len(find_corpus("simpsons").tokenizer.encode(written[0])) / taken, gpt2_rate()
+    name = "`generate --best-of 1`, whole process"
+    yield name, f"{rate:,.0f} tokens/s", f"reference.py: {1 / step:.0f}", f"{rate * step:.1f} x"
+    yield name, f"{rate:,.0f} tokens/s", f"GPT-2 under transformers: {gpt2:.0f}", f"{rate / gpt2:.1f} x"
+
+
+def first_word(step: float) -> Iterator[Row]:
+    child, times = terminal("--seed", "1"), []
+    child.expect_exact(PROMPT_OPENS)
+    child.send("/set pace 0\r")
+    child.expect_exact(PROMPT_OPENS)
+    time.sleep(1)
+    for remark in REMARKS:
+        child.send(remark)
+        time.sleep(0.1)
+        started = time.perf_counter()
+        child.send("\r")
+        child.expect(r":\x1b\[0m \S")
+        times.append(time.perf_counter() - started)
+        child.expect_exact(PROMPT_OPENS)
+    child.close(force=True)
+    taken = median(times)
+    yield (
+        "Enter to the first word, median",
+        f"{taken:.3f} s",
+        f"a reference step: {step * 1e3:.1f} ms",
+        f"{taken / step:.0f} steps",
+    )
+
+
+def fresh() -> Iterator[Row]:
+    seeds, options = list(islice(cycle(REMARKS), 1000)), ["--fresh", "--best-of", "1", "--seed", "1"]
+    together, singly = [], []
+
+    def one_at_a_time() -> None:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": ENVIRONMENT}
+        with subprocess.Popen([PROGRAM, *options], **pipes) as child:
+            for seed in seeds:
+                print(seed, file=child.stdin, flush=True)
+                singly.append(child.stdout.readline())
+
+    batched, single = seconds(lambda: together.append(run(*options, lines=seeds))), seconds(one_at_a_time)
+    assert together == ["".join(singly)], "a reply depended on its neighbours"
+    yield (
+        "1,000 seeds, `--fresh --best-of 1`",
+        f"{1000 / batched:.0f} a second",
+        f"one at a time: {1000 / single:.0f}",
+        f"{single / batched:.2f} x",
+    )
+
+
+def long_chat(turns: int) -> Iterator[Row]:
+    """In a plain terminal, so that it is saved as it goes. Replies vary, so time is by the character."""
+    child, costs, peak = terminal("--best-of", "1", "--seed", "1", TERM="dumb"), [], 0
+    child.expect_exact("\n> ")
+    for remark in islice(cycle(REMARKS), turns):
+        taken = seconds(lambda: (child.sendline(remark), child.expect_exact("\n> ")))  # noqa: B023
+        costs.append(taken / len(child.before))
+        peak = max(peak, psutil.Process(child.pid).memory_info().rss)
+    child.close(force=True)
+    early, late = median(costs[10:210]) * 1e6, median(costs[-200:]) * 1e6
+    yield (
+        f"The 200 turns up to turn {turns:,}",
+        f"{late:.0f} µs a character",
+        f"from turn 10: {early:.0f}",
+        f"{late / early:.2f} x",
+    )
+    yield "Peak memory in that chat", f"{peak / 1e6:.0f} MB", "", ""
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("--turns", type=int, default=5000)
+    parser.add_argument("--only", nargs="+", default=["start", "tokens", "word", "fresh", "long"])
+    given = parser.parse_args()
+    step = reference_step(given.shared)
+    parts = {
+        "start": start(),
+        "tokens": tokens(step),
+        "word": first_word(step),
+        "fresh": fresh(),
+        "long": long_chat(given.turns),
+    }
+    print_table(["", "Measured", "Yardstick", "Ratio"], (row for name in given.only for row in parts[name]))
