@@ -7,7 +7,7 @@ import sys
 import typer
 
 from data.problem import Problem
-from repl import chat_command, corpora_command, eval_command, inspect_command, train_command
+from repl import chat_command, corpora_command, distill_command, eval_command, inspect_command, train_command
 from repl.view import explain
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 app.callback(invoke_without_command=True)(chat_command.chat)
 app.command()(chat_command.generate)
 app.command()(train_command.train)
+app.command()(distill_command.distill)
 app.command("eval")(eval_command.evaluate)
 app.command()(inspect_command.inspect)
 app.add_typer(corpora_command.app, name="corpora")

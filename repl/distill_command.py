@@ -1,0 +1,69 @@
+"""`distill`: make a base model by way of a teacher, or coach one."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from threading import Event
+
+    from engine.training.events import Report, Tell
+
+FIGURES = ("name", "seconds", "valid_bits_per_byte", "copied_share", "stored")
+
+
+def _option(flag: str, metavar: str | None, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help, show_default=False)
+
+
+def distill(
+    recipe: Annotated[Path, typer.Argument(metavar="RECIPE", help="A TOML file of each stage's settings.")],
+    name: Annotated[str, _option("--name", "NAME", "The new corpus.")],
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="PATH...", help="The script: files, folders or archives.", show_default=False),
+    ] = None,
+    other: Annotated[
+        list[Path] | None, _option("--other", "PATH", "Related text to learn from too. It may be repeated.")
+    ] = None,
+    valid: Annotated[
+        Path | None, _option("--valid", "PATH", "Held-out text. Default: a passage from the middle.")
+    ] = None,
+    start: Annotated[
+        str | None, _option("--from", "CORPUS", "Only coach this corpus, or this .safetensors file.")
+    ] = None,
+    device: Annotated[
+        str | None, _option("--device", "D", "cpu, cuda, cuda:N or mps. Default: the best.")
+    ] = None,
+    fp32: Annotated[bool, _option("--fp32", None, "Do not use bf16.")] = False,
+    restart: Annotated[bool, _option("--restart", None, "Discard this name's unfinished run.")] = False,
+    format: Annotated[str | None, _option("--format", "F", "The texts' format, as for train.")] = None,
+    encoding: Annotated[str | None, _option("--encoding", "E", "The texts' encoding, as for train.")] = None,
+    as_json: Annotated[bool, _option("--json", None, "End with the figures as one JSON object.")] = False,
+) -> None:
+    """Make a base model from a Hugging Face teacher. The same command resumes an unfinished run."""
+    from data.options import ReadOptions
+    from engine.distilling.recipe import read_recipe
+    from engine.training.request import TrainRequest
+    from repl.train_view import watch
+
+    settings = read_recipe(recipe.expanduser())
+    script, others = (tuple(path.expanduser() for path in given or ()) for given in (paths, other))
+    valid, reading = valid and valid.expanduser(), ReadOptions(format, encoding)
+    training = TrainRequest(
+        script, name, valid=valid, reading=reading, device=device, fp32=fp32, restart=restart
+    )
+
+    def run(tell: "Tell", stop: "Event") -> "Report":
+        from engine.distilling.preparing import DistillRequest
+        from engine.distilling.run import run_distillation
+
+        return run_distillation(DistillRequest(settings, training, others, start), tell, stop)
+
+    report = watch(training.corpus, run)
+    if report and as_json:
+        print(json.dumps({figure: getattr(report, figure) for figure in FIGURES}))
+    if report and report.stopped:
+        raise typer.Exit(130)
