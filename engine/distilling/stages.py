@@ -140,6 +140,8 @@ class Stages:
             self.tell(Note(f"The teacher has {settings.count - first:,} {name} to write."))
             self.tell(Progress(f"Writing {name}", first / settings.count))
             for start in range(first, settings.count, settings.rows):
+                if self.stop.is_set():
+                    raise KeyboardInterrupt
                 numbers = range(start, min(start + settings.rows, settings.count))
                 prompts = [prompt(n, Random(f"{self.recipe.seed} {name} {n}")) for n in numbers]
                 random = np.random.default_rng([self.recipe.seed, start, *name.encode()])
