@@ -29,8 +29,8 @@ class Windows:
     def __getitem__(self, number: int) -> NDArray[Any]:
         epoch, index = divmod(number, self.count)
         places = self._starts(epoch)[index] + np.arange(REACH + self.length)
-        stretch = self.tokens[places % len(self.tokens)]
-        return stretch[np.argmax(stretch[:REACH] == self.newline) :][: self.length].astype(np.int64)
+        stretch: NDArray[Any] = self.tokens[places % len(self.tokens)]
+        return stretch[int(np.argmax(stretch[:REACH] == self.newline)) :][: self.length].astype(np.int64)
 
     def _shuffle(self, epoch: int) -> NDArray[Any]:
         random, units = np.random.default_rng([self.seed, epoch]), len(self.tokens) // self.unit
@@ -64,6 +64,6 @@ class Imitation:
 
     def __call__(self, logits: Tensor, tokens: Tensor) -> Tensor:
         with torch.no_grad():
-            taught = self.teacher(tokens[:, :-1], [])[0].softmax(-1, dtype=torch.float32)
+            taught: Tensor = self.teacher(tokens[:, :-1], [])[0].softmax(-1, dtype=torch.float32)
             taught *= self.weights[..., None]
         return -(taught * logits.log_softmax(-1, dtype=torch.float32)).sum()
