@@ -9,6 +9,7 @@ from data.problem import Problem
 from data.script import Line
 from engine.coaching.dialogues import Dialogues
 from engine.coaching.lessons import Lessons
+from engine.distilling.recipe import Coaching
 from models.network import Recurrent
 from models.tokenizer import Tokenizer
 from models.training.devices import Device
@@ -27,11 +28,19 @@ def make_dialogues(lines: Sequence[Line], cast: Cast) -> Dialogues:
 
 
 def make_coach(
-    network: Recurrent, tokenizer: Tokenizer, dialogues: Dialogues, script: str, rate: float, device: Device
+    network: Recurrent,
+    tokenizer: Tokenizer,
+    dialogues: Dialogues,
+    script: str,
+    settings: Coaching,
+    device: Device,
 ) -> Trainer:
     lessons = Lessons(network, tokenizer, dialogues, script, ROWS, WINDOW)
-    network.get_parameter("embed.weight").requires_grad_(False)
-    optimising = Optimising(rate, betas=(0.9, 0.98), clip_norm=1, warmup=10, cooldown=0.6)
+    for name, weight in network.named_parameters():
+        weight.requires_grad_(".mix." in name if settings.learns == "memory" else name != "embed.weight")
+    optimising = Optimising(
+        settings.rate, betas=(0.9, 0.98), clip_norm=1, warmup=10, cooldown=settings.cooldown
+    )
     return Trainer(network, lessons, optimising, device, lessons.loss)
 
 

@@ -52,6 +52,12 @@ class Stage(Section):
     rate: Annotated[float, Field(gt=0)]
 
 
+class Coaching(Stage):
+    cooldown: Share = 0.6
+    learns: Literal["layers", "memory"] = "layers"  # the embedding never does
+    blend: Share = 1  # of the way from the starting weights to the coached ones
+
+
 class Learning(Stage):
     window: Length
     rows: Rows
@@ -124,7 +130,7 @@ class Recipe(Section):
     scenes: Scenes | None = None
     openings: Openings | None = None
     student: Studying | None = None
-    coaching: Stage | None = None
+    coaching: Coaching | None = None
 
     @model_validator(mode="after")
     def _stages_fit(self) -> Self:

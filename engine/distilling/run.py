@@ -41,7 +41,7 @@ def run_distillation(request: DistillRequest, tell: Tell, stop: Event) -> Report
         try:
             manifest = prepare(request, studio, tell)
             stages = Stages(request.recipe, studio, manifest["network"], device, tell, stop)
-            network = stages.load(stages.coach(studio.start if request.start else stages.distil()))
+            network = stages.coach(studio.start if request.start else stages.distil())
             return _store(name, network, manifest, studio, tell, started)
         except KeyboardInterrupt:
             return Report(name, False, "Stopped; the same command, without --restart, goes on.", True)

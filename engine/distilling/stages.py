@@ -162,16 +162,19 @@ class Stages:
         trainer = Trainer(network, batches, settings.optimising, self.device, imitation, self.recipe.seed)
         self._fit("student", trainer, settings.steps, self._judge)
 
-    def coach(self, start: Path) -> Path:
-        """Gives the weights after coaching, if the recipe has any."""
+    def coach(self, start: Path) -> Recurrent:
+        """Gives the network after coaching, if the recipe has any."""
         settings, result = self.recipe.coaching, self.studio.file("coaching", "weights")
         if not settings:
-            return start
+            return self.load(start)
         if not result.exists():
             dialogues, network = make_dialogues(self.lines, self.cast), self.load(start)
-            trainer = make_coach(network, self.tokenizer, dialogues, self.script, settings.rate, self.device)
+            trainer = make_coach(network, self.tokenizer, dialogues, self.script, settings, self.device)
             self._fit("coaching", trainer, settings.steps, self._judge)
-        return result
+        network = self.load(start)
+        for before, after in zip(network.parameters(), self.load(result).parameters(), strict=True):
+            before.data.lerp_(after.data, settings.blend)
+        return network
 
     def load(self, weights: Path) -> Recurrent:
         network = make_network(self.shape)
