@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from engine.choosing import NAME
 from engine.conversation import Entry
 from engine.corpus import Corpus
-from engine.guards import Guard, make_guard
+from engine.guards import make_guard
 from engine.healing import Healer, Owed
 from engine.settings import Settings
 from engine.states import Point, States
@@ -17,6 +18,7 @@ from models.runtime import Floats
 
 SPEECH_LENGTH, PROSE_LENGTH = 160, 400  # characters, after which a line ends with its sentence
 IN_A_SCENE = 0.5  # of the guidance; line after line at full strength, characters turn into their catchwords
+WORN_BACK = 6  # lines
 
 _ASKS_NAME = re.compile(r"\b(?:your name|who are you|who is this|introduce yourself)\b")
 
@@ -47,22 +49,29 @@ class Briefer:
         guidance = settings.guided * (1 if answers_user else IN_A_SCENE)
         starts = {"own": self.states.read(point, label)}
         if before:
-            starts["topic"] = self.states.read(before, label)
+            asker = recent[-1].line.speaker
+            starts["topic"] = self.states.read(
+                before, (self.tokenizer.encode(f"{asker}: ...\n") if asker else []) + label
+            )
         if speaker and settings.needs_contrasts:
             starts = self._with_voice(starts, speaker, point, guidance)
         starts = {name: self.states.read(start, tokens[len(label) :]) for name, start in starts.items()}
+        own_names = self._own_names(speaker, recent) if speaker and guidance else ()
+        broadcast = self.corpus.manifest.get("broadcast", False)
         return Brief(
+            opening=tokens,
             start=starts.pop("own"),
             contrasts=starts,
             answers_user=answers_user,
             guidance=guidance,
+            worn=self._worn(recent) if speaker and guidance else [],
             seed=seed,
             owed=owed,
             length=SPEECH_LENGTH if speaker else PROSE_LENGTH,
             may_be_empty=not speaker and bool(seed or (recent and recent[-1].line.text)),
             pieces=self.tokenizer.pieces,
             mask=self._mask,
-            guard=self._guard(speaker if guidance else None, recent),
+            guard=make_guard([entry.words for entry in recent], broadcast, own_names),
             settings=settings,
         )
 
@@ -75,14 +84,24 @@ class Briefer:
         stronger = {name: self._voices.stronger(start, speaker, guidance) for name, start in starts.items()}
         return stronger | {"voice": self._voices.nobody(starts["own"], speaker)}
 
-    def _guard(self, guided_speaker: str | None, recent: list[Entry]) -> Guard:
+    def _worn(self, recent: list[Entry]) -> list[int]:
+        """The names in the model's last few lines, less the user's own: catchwords that voice overuses."""
+        names = {
+            name
+            for entry in recent[-WORN_BACK:]
+            if entry.by == "model"
+            for name in NAME.findall(entry.line.text)
+        }
+        said = {word for entry in recent[-WORN_BACK:] if entry.by == "user" for word in entry.words.split()}
+        return [self.tokenizer.encode(f" {name}")[0] for name in names if name.lower() not in said]
+
+    def _own_names(self, speaker: str, recent: list[Entry]) -> tuple[str, ...]:
         """To guidance a speaker's own name is the most telling word, so it is ruled out unless asked for."""
-        asked = recent and _ASKS_NAME.search(recent[-1].words)
-        words = guided_speaker.split() if guided_speaker and not asked else []
-        own_names = tuple(w for w in words if len(w) > 2 and self.corpus.cast.matches(w) == [guided_speaker])
-        return make_guard(
-            [entry.words for entry in recent], self.corpus.manifest.get("broadcast", False), own_names
-        )
+        if recent and _ASKS_NAME.search(recent[-1].words):
+            return ()
+        cast = self.corpus.cast
+        shorts = cast.short_names.get(speaker) or speaker.split()
+        return tuple(short.title() for short in shorts if len(short) > 2 and cast.matches(short) == [speaker])
 
 
 def _mask(corpus: Corpus) -> Floats:

@@ -21,8 +21,8 @@ KIN = re.compile(
     r"(?:dad|daddy|mom|son|boy|honey|sweetie|homie|lis)(?:[,.!?]|$)",
     re.IGNORECASE,
 )
+NAME = re.compile(r"\b(?:Mom|Dad)\b|(?<=[\w,] )[A-Z][a-z]{2,}|^[A-Z][a-z]{2,}(?=,)")
 _CALLED = re.compile(r", (?:Mrs?\. )?([A-Z][a-z]+)(?:[,.!?]|$)")
-_NAME = re.compile(r"\b[A-Z][a-z]{2,}")
 _DIRECTION = re.compile(r"\(.*?\)")
 
 
@@ -34,7 +34,7 @@ def merit(take: Take) -> float:
     topic, voice = (sum(take.gains.get(name, ())) for name in ("topic", "voice"))
     fluency = sum(take.chances) / max(1, len(take.chances))
     if take.brief.answers_user:
-        return min(topic, 7.0) + min(voice, 6.0) + 4 * min(fluency, -1.5) - 0.1 * len(take.chances)
+        return min(topic, 9.0) + min(voice, 7.0) + 4 * min(fluency, -1.5) - 0.1 * len(take.chances)
     return min(topic, 5.0) + 0.3 * min(voice, 4.0) + 3 * min(fluency, -2.1)
 
 
@@ -83,7 +83,7 @@ class Critic:
 
     def _tics(self, text: str) -> set[str]:
         """What is fine once and tiresome in every line: a name, a first word, a direction."""
-        names = {name.lower() for name in _NAME.findall(text) if self.names.matches(name)} - self.users
+        names = {name.lower() for name in NAME.findall(text)} - self.users
         return names | {f"^{word}" for word in words_of(text)[:1] if word != "i"} | ({"("} & set(text))
 
     def _mistakes_the_user(self, speaker: str, text: str) -> bool:

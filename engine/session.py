@@ -102,11 +102,14 @@ class Session:
             yield entry
 
     def _write(self, cue: Cue, turn: int) -> Iterator[Entry]:
+        draft = None
         for item in self.drafts(cue, turn):
             if isinstance(item, Entry):
+                if draft:
+                    self.writer.spare_rereading(self.entries, draft)
                 yield item
             else:
-                self.writer.write(item)
+                self.writer.write(draft := item)
 
     def _as_typed(self, cue: Cue) -> Line:
         settings = self.conversation.settings

@@ -10,7 +10,7 @@ from data.problem import Problem
 class Settings:
     temp: float = 0.8
     lines: int = 3
-    best_of: int = 16
+    best_of: int = 20
     guidance: float | None = None  # None is "auto": on when there are takes to choose from
     top_k: int = 0
     top_p: float = 1.0

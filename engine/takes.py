@@ -1,6 +1,6 @@
 """Takes of one line, written a token at a time and side by side.
 
-A guided take is read by up to three rows: the script as it is, the script without its last line, and the
+A guided take is read by up to three rows: the script as it is, the script with its last line blanked, and the
 script with nobody in particular as the speaker. What the first finds likelier than the second is on topic,
 and what it finds likelier than the third is in the speaker's voice.
 """
@@ -21,9 +21,10 @@ from engine.states import Point
 from models.rows import Batch, Row
 from models.runtime import Floats
 
-PULL = {"topic": 0.2, "voice": 0.6}  # at guidance 1
-CLIP = 3.0  # nats; no single token is trusted further
+PULL = {"topic": 0.25, "voice": 0.6}  # at guidance 1
+CLIP = {"topic": 7.0, "voice": 3.0}  # nats; no single token is trusted further
 PLAUSIBLE = 4.0  # nats below the likeliest token; any token further down gains nothing
+WORN = 2.0  # nats; a worn token's gain in voice peaks at half of this, and then turns against it
 TRIES = 64
 OVERRUN = 160  # characters past its length at which a line is cut between words; at twice this, anywhere
 
@@ -34,10 +35,12 @@ _SENTENCE_END = re.compile(r"(?<!Mr|Dr|Ms|St)(?<!Mrs)[.!?。！？][\"”')]?$")
 class Brief:
     """What all the takes of a line share."""
 
+    opening: list[int]  # the tokens of the line that `start` has read
     start: Point
     contrasts: Mapping[str, Point]  # by the names in PULL
     answers_user: bool
     guidance: float
+    worn: list[int]  # tokens that have been used too lately to count as voice
     seed: str
     owed: Owed
     length: int  # characters after which the line ends with its sentence
@@ -56,38 +59,30 @@ class Take:
         self.token: int | None = None  # picked but not yet read; None when the take is over
         self.text = ""  # what follows the seed
         self.cut_short = False
-        self.chances: list[float] = []  # the log chance of each token
-        self.gains: dict[str, list[float]] = {
-            name: [] for name in brief.contrasts
-        }  # and its gain on each contrast
+        # Every token picked, its log chance, and its gain on each contrast.
+        self.tokens: list[int] = []
+        self.chances: list[float] = []
+        self.gains: dict[str, list[float]] = {name: [] for name in brief.contrasts}
         self._bytes = b""
-        self._used: list[int] = []
-        self._skip = (
-            number if brief.settings.temp < COLDEST else 0
-        )  # greedy takes differ in their first token
+        # Greedy takes would all be the same, so each passes over as many first tokens as its number.
+        self._skip = number if brief.settings.temp < COLDEST and not brief.owed.tokens else 0
         self.advance([point.logits for point in points])
 
     def advance(self, logits: list[Floats]) -> None:
+        """Picks the next token from each row's logits."""
         brief = self.brief
-        own, gains = logits[0], np.empty((0, 0), np.float32)
-        scores = own + (
-            brief.mask if self.chances or not brief.owed.tokens else _only(brief.owed.tokens, len(own))
-        )
-        if brief.settings.needs_contrasts:
-            logs = log_chances(np.stack(logits))
-            own, gains = logs[0], (logs[0] - logs[1:]).clip(-CLIP, CLIP)
-            barred = own < own.max() - PLAUSIBLE
-            barred[self._used] = True  # or a telling word would come again and again
-            np.minimum(gains, 0, out=gains, where=barred)
-            for name, gain in zip(brief.contrasts, gains, strict=True):
-                scores += brief.guidance * PULL[name] * gain
+        owed = [] if self.tokens else brief.owed.tokens
+        scores = logits[0] + (_only(owed, len(brief.mask)) if owed else brief.mask)
+        own, gains = self._contrast(logits) if brief.settings.needs_contrasts else (logits[0], {})
+        for name, gain in gains.items():
+            scores += brief.guidance * PULL[name] * gain
         token = self.token = self._pick(scores)
         if token is None:
             return
-        self._used.append(token)
+        self.tokens.append(token)
         self.chances.append(float(own[token]))
-        for history, gain in zip(self.gains.values(), gains, strict=True):
-            history.append(float(gain[token]))
+        for name, gain in gains.items():
+            self.gains[name].append(float(gain[token]))
         piece = brief.pieces[token]
         if piece == b"\n" or self._is_long_enough(piece):
             self.token = None
@@ -95,15 +90,27 @@ class Take:
             self._bytes += piece
             self.text = self._decode(self._bytes)
 
+    def _contrast(self, logits: list[Floats]) -> tuple[Floats, dict[str, Floats]]:
+        """Each token's log chance, and its gain on each contrast."""
+        logs, worn = log_chances(np.stack(logits)), self.brief.worn
+        barred = logs[0] < logs[0].max() - PLAUSIBLE
+        barred[self.tokens] = True  # or a telling word would come again and again
+        gains = {
+            name: (logs[0] - other).clip(-CLIP[name], ~barred * np.float32(CLIP[name]))
+            for name, other in zip(self.brief.contrasts, logs[1:], strict=True)
+        }
+        if (voice := gains.get("voice")) is not None:
+            voice[worn] = np.minimum(voice[worn], WORN - voice[worn])
+        return logs[0], gains
+
     def _pick(self, scores: Floats) -> int | None:
         """Samples until the guards allow a token."""
-        owed = self.brief.owed.tokens
         for _ in range(TRIES + self._skip):
             if scores.max() == -np.inf:
                 break
             token = sample(scores, self.brief.settings, self.random)
             if self._allows(self.brief.pieces[token]):
-                if not self._skip or (owed and not self.chances):
+                if not self._skip:
                     return token
                 self._skip -= 1
             scores[token] = -np.inf

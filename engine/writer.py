@@ -76,6 +76,15 @@ class Writer:
         while step_takes(self.batch, draft.takes):
             pass
 
+    def spare_rereading(self, entries: list[Entry], draft: Draft) -> None:
+        """A lone plain take has read its line already, if it spelled the line as the tokenizer does."""
+        take = draft.takes[0] if draft.takes else None
+        if not take or take.brief.settings.needs_contrasts or not take.tokens:
+            return
+        if take.brief.opening + take.tokens == self.tokenizer.encode(f"{entries[-1].line}\n"):
+            [logits] = self.batch.step(take.rows, take.tokens[-1:])
+            self.states.keep(entries, len(entries), Point(logits.copy(), self.batch.state_of(take.rows[0])))
+
     def idle(self, steps: int) -> None:
         """Steps one row that belongs to no conversation, for whoever wants to time the network."""
         row = Row(self.states.blank.state)

@@ -120,6 +120,11 @@ def _rms_norm(x: Any, shape: list[int], weight: None = None, eps: float = 0) -> 
     return op.RMSNormalization(x, op.Constant(value_floats=[1.0] * shape[0]), epsilon=eps)
 
 
+def _softplus(x: Any, beta: float = 1, threshold: float = 20) -> Any:
+    """The stock translation adds a test for large x, which ONNX Runtime's kernel makes anyway."""
+    return onnxscript.opset23.Softplus(x)
+
+
 def _substitute(network: Recurrent) -> None:
     stored = quantize(network)
     for name, module in list(network.named_modules()):
@@ -137,12 +142,13 @@ def export_graph(shape: Mapping[str, Any], path: Path) -> None:
     network = make_network(shape).eval().requires_grad_(False)
     _substitute(network)
     state, free = network.blank(2), torch.export.Dim.DYNAMIC
+    aten = torch.ops.aten
     program = torch.onnx.export(
         network,
         (torch.zeros(2, 5, dtype=torch.long), state),
         dynamic_shapes=({0: free, 1: free}, [{0: free}] * len(state)),
         opset_version=23,
-        custom_translation_table={torch.ops.aten.rms_norm.default: _rms_norm},
+        custom_translation_table={aten.rms_norm.default: _rms_norm, aten.softplus.default: _softplus},
         optimize=False,  # it would fold these random weights into the graph
         verbose=False,
     )

@@ -22,7 +22,7 @@ from engine.settings import Settings
 
 Span = tuple[str, float]
 
-REPLY, FRAME, RECALLED = 0.6, 0.5, 3.0  # weights of a real reply, an answer's wording, and the thing itself
+REPLY, FRAME, RECALLED = 0.2, 0.4, 2.0  # weights of a real reply, an answer's wording, and the thing itself
 RARE = 1 / 2000  # a word with a smaller share of the script is a topic
 
 _POOLS = {

@@ -12,7 +12,7 @@ from models.network import Recurrent
 from models.tokenizer import Tokenizer
 from models.training.batches import Batch
 
-SCRIPT_SHARE = 0.25  # of rows, which read the script itself
+SCRIPT_SHARE = 0.5  # of rows, which read the script itself
 FRESH_SHARE = 0.6  # of rows, which start from a blank state; the rest go on from the step before
 
 

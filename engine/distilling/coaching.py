@@ -37,7 +37,7 @@ def make_coach(
 ) -> Trainer:
     lessons = Lessons(network, tokenizer, dialogues, script, ROWS, WINDOW)
     for name, weight in network.named_parameters():
-        weight.requires_grad_(".mix." in name if settings.learns == "memory" else name != "embed.weight")
+        weight.requires_grad_(".mix." in name)  # recall lives there, and moving the rest costs general skill
     optimising = Optimising(
         settings.rate, betas=(0.9, 0.98), clip_norm=1, warmup=10, cooldown=settings.cooldown
     )

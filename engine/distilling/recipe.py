@@ -53,9 +53,7 @@ class Stage(Section):
 
 
 class Coaching(Stage):
-    cooldown: Share = 0.6
-    learns: Literal["layers", "memory"] = "layers"  # the embedding never does
-    blend: Share = 1  # of the way from the starting weights to the coached ones
+    cooldown: Share = 0.9
 
 
 class Learning(Stage):

@@ -171,10 +171,7 @@ class Stages:
             dialogues, network = make_dialogues(self.lines, self.cast), self.load(start)
             trainer = make_coach(network, self.tokenizer, dialogues, self.script, settings, self.device)
             self._fit("coaching", trainer, settings.steps, self._judge)
-        network = self.load(start)
-        for before, after in zip(network.parameters(), self.load(result).parameters(), strict=True):
-            before.data.lerp_(after.data, settings.blend)
-        return network
+        return self.load(result)
 
     def load(self, weights: Path) -> Recurrent:
         network = make_network(self.shape)

@@ -115,14 +115,12 @@ def test_a_weights_file_is_coached_as_its_corpus_is(distill, unbroken, user_home
         distill("c", edits | {"layers = 2": "layers = 3"}, start=file)
 
 
-def test_coaching_can_be_kept_to_the_memory_and_blended_back(distill, unbroken, user_home):
+def test_coaching_moves_only_the_memory(distill, unbroken, user_home):
     shutil.copytree(unbroken[0], user_home)
-    for name, blend in (("full", 1), ("part", 0.75)):
-        distill(name, {"steps = 6": f"steps = 2, learns = 'memory', blend = {blend}"}, start="market")
-    before, full, part = (load_file(find_corpus(name).files / WEIGHTS) for name in ("market", "full", "part"))
+    distill("coached", {"steps = 6": "steps = 2"}, start="market")
+    before, after = (load_file(find_corpus(name).files / WEIGHTS) for name in ("market", "coached"))
     conv, up = "blocks.0.mix.conv", "blocks.0.up.weight"
-    assert torch.equal(before[up], full[up]) and not torch.equal(before[conv], full[conv])
-    torch.testing.assert_close(part[conv], 0.25 * before[conv] + 0.75 * full[conv], atol=1e-6, rtol=0)
+    assert torch.equal(before[up], after[up]) and not torch.equal(before[conv], after[conv])
 
 
 def test_a_missing_extra_is_named(distill, monkeypatch):
