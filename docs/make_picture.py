@@ -1,0 +1,69 @@
+"""Holds a real chat in a pseudo-terminal, and draws its screen as docs/chat.svg. Needs the `test` extra.
+
+python docs/make_picture.py
+"""
+
+import io
+import os
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import pexpect
+import pyte
+from rich.console import Console
+from rich.style import Style
+from rich.text import Text
+
+COLUMNS, ROWS = 92, 36
+TYPED = [
+    "My dog is called Pickles, Homer.",
+    "[moes]",
+    "Lisa: The trouble with this town is",
+    "Marge, what's my dog's name?",
+]
+
+
+def chat() -> pyte.Screen:
+    screen = pyte.Screen(COLUMNS, ROWS)
+    stream = pyte.ByteStream(screen)
+    with tempfile.TemporaryDirectory() as home:
+        environment = os.environ | {"SIMPSONS_REPL_HOME": home, "TERM": "xterm-256color"}
+        child = pexpect.spawn(
+            sys.executable,
+            ["-I", "-m", "repl.main", "--seed", "1"],
+            env=environment,
+            dimensions=(ROWS, COLUMNS),
+        )
+        screen.write_process_input = child.send
+        for typed in [*TYPED, None]:
+            with suppress(pexpect.TIMEOUT):
+                while True:
+                    stream.feed(child.read_nonblocking(65536, timeout=3))
+            if typed:
+                child.send(f"{typed}\r")
+        child.close(force=True)
+    return screen
+
+
+def draw(screen: pyte.Screen) -> str:
+    console = Console(record=True, width=COLUMNS, file=io.StringIO())
+    rows = [Text.assemble(*(_cell(screen.buffer[y][x]) for x in range(COLUMNS))) for y in range(ROWS)]
+    last = max(y for y, row in enumerate(rows) if row.plain.startswith(">"))
+    for row in (*rows[: last + 2], rows[-1]):
+        console.print(row)
+    return console.export_svg(title="simpsons-repl")
+
+
+def _cell(cell: pyte.screens.Char) -> tuple[str, Style]:
+    colour = (
+        cell.fg.replace("bright", "bright_")
+        if cell.fg in pyte.graphics.FG_ANSI.values() or "bright" in cell.fg
+        else f"#{cell.fg}"
+    )
+    return cell.data, Style(color=colour, bold=cell.bold, italic=cell.italics, underline=cell.underscore)
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("chat.svg").write_text(draw(chat()), "utf-8")
