@@ -24,10 +24,28 @@ def slash_commands(corpus: str, lines: int, folder: Path) -> dict[str, float]:
     child.expect_exact("\n> ")
     other = "dante" if corpus == "simpsons" else "simpsons"
     typed = [
-        *["/stats", f"/read {folder}/half.txt", PROMPTS["final"]["prompts"][0], "/takes", "/retry", "", "/go 10", "/undo"],
-        *["/script", "/edit", "/save kept", f"/export {folder}/out.fountain", "/load", "/reset", "/load kept", "/go 1"],
+        *[
+            "/stats",
+            f"/read {folder}/half.txt",
+            PROMPTS["final"]["prompts"][0],
+            "/takes",
+            "/retry",
+            "",
+            "/go 10",
+            "/undo",
+        ],
+        *[
+            "/script",
+            "/edit",
+            "/save kept",
+            f"/export {folder}/out.fountain",
+            "/load",
+            "/reset",
+            "/load kept",
+            "/go 1",
+        ],
         *["/cast", "/help", "/set", "/temp 0.7", "/seed 1", "/speaker", "/as", "/corpus", f"/corpus {other}"],
-    ]  # fmt: skip
+    ]
     names = {
         "": "Enter",
         typed[2]: "A remark",

@@ -151,3 +151,12 @@ def test_chat_never_imports_torch_or_the_users_own_modules(program, tmp_path):
     assert done.returncode == 0
     assert " onnxruntime\n" in done.stderr
     assert " torch\n" not in done.stderr
+
+
+def test_onnx_runtimes_telemetry_is_off_and_leaves_no_device_id(pipe, tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    for name in ("CI", "GITHUB_ACTIONS"):  # it would switch itself off
+        monkeypatch.delenv(name, raising=False)
+    (folder := tmp_path / "elsewhere").mkdir()
+    assert pipe("Hi\n", *QUICK, HOME=str(folder), XDG_CACHE_HOME=str(folder)).stdout
+    assert list(folder.iterdir()) == []

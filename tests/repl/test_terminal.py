@@ -3,12 +3,13 @@
 import os
 import re
 import time
+from random import Random
 
 import pexpect
 import pyte
 import pytest
 
-from engine import shelf
+from engine import saved, shelf
 
 
 class Terminal:
@@ -192,3 +193,20 @@ def test_training_runs_behind_the_chat_and_then_takes_over(terminal):
     chat.answer("Hello, Homer.", "^Homer Simpson: ")
     chat.child.send("half a li")
     assert chat.wait_for("Now in sample.*^> half a li", seconds=300)
+
+
+def test_a_kill_at_any_moment_of_saving_loses_nothing_that_was_shown(terminal):
+    random = Random(0)
+    for _ in range(4):
+        chat = terminal("--continue", TERM="dumb")
+        before = last_script() if shelf.latest_conversation(None) else []
+        chat.child.send("/go 2\r/save kept\r" * 100)
+        chat.wait_for("Saved")
+        time.sleep(random.uniform(0, 0.3))
+        chat.child.kill(9)
+        chat.child.wait()
+        script = last_script()
+        kept = [str(entry.line) for entry in saved.load(shelf.find_conversation("kept")).entries]
+        assert script[: len(before)] == before
+        assert script[: len(kept)] == kept
+        assert len(kept) > len(before)
