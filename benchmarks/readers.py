@@ -1,6 +1,6 @@
 """Times `inspect` as a user runs it: against pandas on the Kaggle file, and on each format at 1 x and 10 x.
 
-python benchmarks/readers.py ../shared [--only kaggle|formats|large] [--repeat 3]
+python benchmarks/readers.py SHARED [--only kaggle|formats|large] [--repeat 3]
 """
 
 import argparse

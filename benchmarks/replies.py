@@ -1,6 +1,6 @@
 """The quality of replies, through the pipe, beside plain sampling, GPT-2, markovify and real lines.
 
-python benchmarks/replies.py SHARED [--half tuning|final] [--only PART ...] [--transcript FILE]
+python benchmarks/replies.py SHARED [--set tuning|final] [--only PART ...] [--transcript FILE]
 """
 
 import argparse
@@ -73,14 +73,14 @@ def chats(prompts: Sequence[str], options: list[object], each: int = 2) -> list[
     return [[Reply(prompt, speaker, next(answers)["text"]) for prompt in asked] for speaker, asked in plans]
 
 
-def recall(half: dict, options: list[object]) -> list[tuple[Reply, bool]]:
+def recall(chosen: dict, options: list[object]) -> list[tuple[Reply, bool]]:
     """The user says something, chats for three turns, and then asks about it."""
     cases = [
-        (speaker, *memory) for n, memory in enumerate(half["memories"]) for speaker in SPEAKERS[n % 2 :: 2]
+        (speaker, *memory) for n, memory in enumerate(chosen["memories"]) for speaker in SPEAKERS[n % 2 :: 2]
     ]
     lines = []
     for speaker, said, asked, _ in cases:
-        between = random.Random(speaker + said).sample(half["prompts"], 3)
+        between = random.Random(speaker + said).sample(chosen["prompts"], 3)
         lines += ["/reset", f"/speaker {speaker}", said, *between, asked]
     answers = [record["text"] for record in records(*options, lines=lines)[4::5]]
     return [
@@ -92,7 +92,7 @@ def recall(half: dict, options: list[object]) -> list[tuple[Reply, bool]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
-    parser.add_argument("--half", default="final", choices=["tuning", "final"])
+    parser.add_argument("--set", default="final", choices=["tuning", "final"])
     parser.add_argument(
         "--only", nargs="+", default=["single", "plain", "peers", "likelihood", "chats", "recall"]
     )
@@ -100,18 +100,18 @@ def main() -> None:
         "--transcript", type=Path, help="where to write the default setting's replies, for reading"
     )
     given = parser.parse_args()
-    half, shown = PROMPTS[given.half], []
+    chosen, shown = PROMPTS[given.set], []
     training = speeches(given.shared / "corpora" / "simpsons-train.txt.xz")
     judge = WordJudge(training, SPEAKERS)
     settings = {name: options for name, options in SETTINGS.items() if not options or "plain" in given.only}
 
     systems: dict[str, list[Reply]] = {}
     if "single" in given.only:
-        systems |= {name: single_replies(half["prompts"], options) for name, options in settings.items()}
+        systems |= {name: single_replies(chosen["prompts"], options) for name, options in settings.items()}
         shown += systems["default"]
     if "peers" in given.only:
-        systems["GPT-2"] = list(gpt2_replies(half["prompts"]))
-        systems["markovify"] = list(markov_replies(half["prompts"], training))
+        systems["GPT-2"] = list(gpt2_replies(chosen["prompts"]))
+        systems["markovify"] = list(markov_replies(chosen["prompts"], training))
         systems["real lines"] = list(
             real_replies(speeches(given.shared / "corpora" / "simpsons-valid.txt"), 50)
         )
@@ -125,7 +125,7 @@ def main() -> None:
 
     rows = {}
     for name, options in settings.items() if "chats" in given.only else ():
-        talks = chats(half["prompts"], options)
+        talks = chats(chosen["prompts"], options)
         shown += [] if options else [reply for talk in talks for reply in talk]
         for first, last in ((1, 20), (16, 20)):
             turns = [(talk[n], [r.text for r in talk[:n]]) for talk in talks for n in range(first - 1, last)]
@@ -137,7 +137,7 @@ def main() -> None:
 
     rows = {}
     for name, options in settings.items() if "recall" in given.only else ():
-        answers = recall(half, options)
+        answers = recall(chosen, options)
         shown += [] if options else [reply for reply, _ in answers]
         rows[name] = {f"recalled, of {len(answers)}": mean(right for _, right in answers)}
     _print(rows)

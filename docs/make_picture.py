@@ -5,9 +5,11 @@ python docs/make_picture.py
 
 import io
 import os
+import re
 import sys
 import tempfile
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 import pexpect
@@ -49,20 +51,20 @@ def chat() -> pyte.Screen:
 
 def draw(screen: pyte.Screen) -> str:
     console = Console(record=True, width=COLUMNS, file=io.StringIO())
-    rows = [Text.assemble(*(_cell(screen.buffer[y][x]) for x in range(COLUMNS))) for y in range(ROWS)]
+    rows = [
+        Text.assemble(*(("".join(cell.data for cell in run), style) for style, run in groupby(cells, _style)))
+        for cells in ([screen.buffer[y][x] for x in range(COLUMNS)] for y in range(ROWS))
+    ]
     last = max(y for y, row in enumerate(rows) if row.plain.startswith(">"))
     for row in (*rows[: last + 2], rows[-1]):
         console.print(row)
     return console.export_svg(title="simpsons-repl")
 
 
-def _cell(cell: pyte.screens.Char) -> tuple[str, Style]:
-    colour = (
-        cell.fg.replace("bright", "bright_")
-        if cell.fg in pyte.graphics.FG_ANSI.values() or "bright" in cell.fg
-        else f"#{cell.fg}"
-    )
-    return cell.data, Style(color=colour, bold=cell.bold, italic=cell.italics, underline=cell.underscore)
+def _style(cell: pyte.screens.Char) -> Style:
+    named = not re.fullmatch("[0-9a-f]{6}", cell.fg)
+    colour = cell.fg.replace("bright", "bright_") if named else f"#{cell.fg}"
+    return Style(color=colour, bold=cell.bold, italic=cell.italics, underline=cell.underscore)
 
 
 if __name__ == "__main__":

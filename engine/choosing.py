@@ -1,6 +1,6 @@
 """Ranks the takes of a line: by the network's own probabilities, less a charge for each plain fault.
 
-Scores are in nats. The weights were chosen on the tuning half of benchmarks/prompts.toml, and by reading.
+Scores are in nats. The weights were chosen on the tuning prompts of the benchmark, and by reading.
 """
 
 import re
@@ -34,7 +34,7 @@ def merit(take: Take) -> float:
     topic, voice = (sum(take.gains.get(name, ())) for name in ("topic", "voice"))
     fluency = sum(take.chances) / max(1, len(take.chances))
     if take.brief.answers_user:
-        return min(topic, 9.0) + min(voice, 7.0) + 4 * min(fluency, -1.5) - 0.1 * len(take.chances)
+        return min(topic, 14.0) + min(voice, 6.0) + 4 * min(fluency, -1.5) - 0.1 * len(take.chances)
     return min(topic, 5.0) + 0.3 * min(voice, 4.0) + 3 * min(fluency, -2.1)
 
 
@@ -65,7 +65,7 @@ class Critic:
         ]
         if line.speaker:
             faults += [
-                len(words) < 3,
+                len(words) < 3 or len(words_of(take.text)) < 2,
                 bool(self.earlier) and len(words & self.earlier[-1]) > 0.55 * len(words),
                 self._mistakes_the_user(line.speaker, take.text),
                 not take.brief.seed and line.text[:1].islower(),

@@ -21,7 +21,7 @@ from engine.states import Point
 from models.rows import Batch, Row
 from models.runtime import Floats
 
-PULL = {"topic": 0.25, "voice": 0.6}  # at guidance 1
+PULL = {"topic": 0.35, "voice": 0.55}  # at guidance 1
 CLIP = {"topic": 7.0, "voice": 3.0}  # nats; no single token is trusted further
 PLAUSIBLE = 4.0  # nats below the likeliest token; any token further down gains nothing
 WORN = 2.0  # nats; a worn token's gain in voice peaks at half of this, and then turns against it

@@ -1,5 +1,6 @@
 """The command line, and the one place where a failure becomes a sentence and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -25,9 +26,9 @@ app.add_typer(corpora_command.app, name="corpora")
 
 
 def main() -> None:
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # numpy multiplies nothing here, and its idle threads spin
+    # numpy multiplies nothing here, and its idle threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # importing and reading make many objects and few cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
