@@ -29,13 +29,13 @@ from models.tokenizer import Listed
 
 PRODUCT = [sys.executable, "-I", "-m", "repl.main"]
 TEXTS = {  # and the epochs that the recipe gets, if it is too long to run to its end
-    "simpsons-gru": ("simpsons-train.txt.xz", 0.2),
+    "simpsons-gru": ("simpsons-train.txt.xz", 0.1),
     "moes-lstm": ("moes_tavern_lines.txt", None),
-    "romeo-lstm": ("romeo-and-juliet.txt", 100),
-    "dante-gru": ("divina-commedia.txt", 20),
+    "romeo-lstm": ("romeo-and-juliet.txt", 75),
+    "dante-gru": ("divina-commedia.txt", 15),
     "wiki-bilstm": ("simplewiki.txt", None),
 }
-LONGEST_SCRATCH = 170  # seconds, unless --whole
+LONGEST_SCRATCH = 130  # seconds, unless --whole
 OVERHEAD = 3  # seconds of a command that --minutes does not count
 JUDGED, CHECKED = 50_000, 16_000  # characters at most
 PROMPTS, PROMPT, CONTINUATION, PHRASE = 10, 100, 600, 20  # the last three in characters

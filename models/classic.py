@@ -38,6 +38,8 @@ class Stack(Recurrent):
             _initialised(self.cell(inputs, outputs // self.directions, bidirectional=self.directions == 2))
             for inputs, outputs in pairwise(sizes)
         )
+        if embedding == "number":
+            _spread(self.layers[0])
         self.widths, self.drop = tuple(widths), Dropout(dropout)
         self.out = nn.Linear(sizes[-1], vocabulary)
 
@@ -156,3 +158,15 @@ def _initialised(layer: nn.RNNBase) -> nn.RNNBase:
             if isinstance(layer, nn.LSTM) and name.startswith("bias_ih"):
                 weight.chunk(4)[1].fill_(1)  # the forget gate
     return layer
+
+
+@torch.no_grad()
+def _spread(layer: nn.Module) -> None:
+    """Has each gate switch at its own place between 0 and 1.
+
+    With the usual small weights, all ids look alike, and hundreds of steps teach only how common each is.
+    """
+    for name, weight in layer.named_parameters():
+        if name.startswith("weight_ih"):
+            slopes = weight.normal_(0, 4)[:, 0]
+            layer.get_parameter(name.replace("weight_ih", "bias_hh")).copy_(-slopes * torch.rand_like(slopes))
