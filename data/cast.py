@@ -80,9 +80,13 @@ class Cast:
             raise Problem(f"'{typed}' could be {' or '.join(found)}; type more of the name.")
         if not self.members:
             raise Problem(f"This corpus is prose and has no cast, so there is no '{typed}'.")
-        near = difflib.get_close_matches(fold(typed)[:80], [*self._full, *self._short], n=1, cutoff=0.7)
-        hint = f"did you mean {self.matches(near[0])[0]}?" if near else "/cast lists who is."
+        hint = f"did you mean {near}?" if (near := self.nearest(typed)) else "/cast lists who is."
         raise Problem(f"'{typed}' is not in the cast; {hint}")
+
+    def nearest(self, typed: str, likeness: float = 0.7) -> str | None:
+        """The member whose name may have been misspelled."""
+        near = difflib.get_close_matches(fold(typed)[:80], [*self._full, *self._short], 1, likeness)
+        return self.matches(near[0])[0] if near else None
 
     def place(self, typed: str) -> str:
         """The usual spelling of a known place; any other heading stays as it was typed."""

@@ -30,7 +30,7 @@ def command_line(command: Any, name: str, earlier: list[list[str]]) -> Iterator[
             or parameter.name
         )
         rows.append([f"`{usage}`", parameter.help or ""])
-    shared = bool(earlier) and all(row in rows for row in earlier)
+    shared = bool(earlier) and any(row[0] == "`--echo`" for row in rows)
     yield f"### `{name}`\n\n{command.help}{' It takes the options of the chat too.' * shared}\n"
     yield table(["Argument", "Meaning"], [row for row in rows if not (shared and row in earlier)])
     for word, subcommand in getattr(command, "commands", {}).items():

@@ -11,10 +11,15 @@ _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")  # devices on Wi
 
 def home() -> Path:
     if chosen := os.environ.get("SIMPSONS_REPL_HOME"):
-        return Path(chosen).expanduser().absolute()
+        return expanded(chosen).absolute()
     from platformdirs import user_data_path
 
     return user_data_path("simpsons-repl", appauthor=False)
+
+
+def expanded(path: str | Path) -> Path:
+    """With `~` for the user's folder. `Path.expanduser` would raise on a name such as `~$draft.txt`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def stored_name(typed: str) -> str:
@@ -35,5 +40,7 @@ def replace_file(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, f"Nothing was written ({error.strerror})", str(path)) from error
     finally:
         draft.unlink(missing_ok=True)

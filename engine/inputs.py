@@ -90,8 +90,9 @@ def _scene(text: str, names: Names) -> Line | None:
 
 def _speech(text: str, names: Names) -> Line | None:
     label, colon, said = text.partition(":")
-    found = names.matches(label) if colon else []
-    return Line("speech", said.lstrip(), found[0]) if len(found) == 1 else None
+    found = names.matches(_DIRECTION.sub("", label)) if colon else []
+    manner = "".join(f"{direction.upper()} " for direction in _DIRECTION.findall(label))
+    return Line("speech", manner + said.lstrip(), found[0]) if len(found) == 1 else None
 
 
 def _summoned(text: str, names: Names) -> str | None:

@@ -11,6 +11,7 @@ from engine.settings import Settings
 LONGEST = 60
 
 _CLAUSES = re.compile(r"[,;:!?()…—]|--|(?<!\bmr)(?<!\bmrs)(?<!\bms)(?<!\bdr)(?<!\brev)(?<!\bprof)(?<!\b\w)\.")
+_LABEL = re.compile(r"^[ \t]*([A-Z][\w.]{0,30}(?: [A-Z]\w{0,30}){0,2}): ", re.MULTILINE)
 _GREETING = re.compile(
     r"^(?:(?:hi|hey|hello|hiya|howdy|yo|oh|ok|okay|well|so|and|but|dear|please|sorry|thanks|thank you|bye|"
     r"goodbye|good|morning|evening|night|there|whats up|how are you)\s)+"
@@ -42,6 +43,11 @@ class Names:
     def find(self, typed: str) -> str:
         found = self.matches(typed)
         return found[0] if len(found) == 1 else self.cast.find(typed[:LONGEST])
+
+    def stranger(self, text: str) -> str | None:
+        """The first label in the text that looks like a speaker's but names nobody."""
+        labels = (found[1] for found in _LABEL.finditer(text)) if self.cast.members else ()
+        return next((label for label in labels if not self.matches(label)), None)
 
     def addressed(self, text: str, by: str | None) -> str | None:
         """The character to whom a line speaks by name. One who is only mentioned does not count."""

@@ -56,7 +56,9 @@ def load(path: Path) -> Conversation:
         seed, draws = (SEED.parse(key, record[key]) for key in ("seed", "draws"))
         return Conversation(_text(record["corpus"]), _settings(record["settings"]), seed, draws, entries)
     except (ValueError, KeyError, TypeError, RecursionError, OverflowError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        cause = {KeyError: f"{error} is missing", json.JSONDecodeError: "it is not whole JSON"}.get(
+            type(error), error
+        )
         raise Problem(f"The conversation {path} is damaged ({cause}); /load lists the others.") from error
 
 

@@ -7,6 +7,7 @@ state follows from it (see `engine.states`), so an interrupt at any moment leave
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -134,6 +135,8 @@ class Session:
         start = next((n for n in range(start, len(self.entries)) if self.entries[n].cue), len(self.entries))
         gone = self.entries[start:]
         cue = gone[0].cue if gone and gone[0].cue else Cue(lines=1)
+        if self.conversation.settings.lines == 0 and not cue.free:
+            raise Problem("With lines at 0 the model writes nothing; /set lines 1 first.")
         self._rejected += gone
         del self.entries[start:]
         return self._write(replace(cue, lines=len(gone)) if cue.free else cue, turn)
@@ -152,16 +155,19 @@ class Session:
         return entry
 
     def edit(self, text: str) -> None:
-        """Makes the script this text. Lines that it still has keep their author."""
-        old = {str(entry.line): entry for entry in self.entries}
-        lines = parse_script(text, self.names, {row: entry.line for row, entry in old.items()})
-        pairs = enumerate(zip(lines, self.entries, strict=False))
-        same = next(
-            (n for n, (line, entry) in pairs if line != entry.line), min(len(lines), len(self.entries))
-        )
-        turn = self.entries[same - 1].turn + 1 if same else 1
-        authors = [old[str(line)].by if str(line) in old else "user" for line in lines[same:]]
-        self.entries[same:] = [Entry(line, by, turn) for line, by in zip(lines[same:], authors, strict=True)]
+        """Makes the script this text. A line keeps its turn, and its author unless it was changed."""
+        old = self.entries
+        lines = parse_script(text, self.names, {str(entry.line): entry.line for entry in old})
+        edited: list[Entry] = []
+        for change, start, end, first, last in SequenceMatcher(
+            None, [e.line for e in old], lines
+        ).get_opcodes():
+            if change == "equal":  # copied once anything before them has changed; see Entry
+                edited += map(replace, old[start:end]) if start or first else old[:end]
+            else:
+                turn = old[start].turn if start < len(old) else self.conversation.turn + 1
+                edited += [Entry(line, "user", turn) for line in lines[first:last]]
+        self.entries[:] = edited
 
 
 def new_conversation(corpus: Corpus, settings: Settings, seed: int | None = None) -> Conversation:

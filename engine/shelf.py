@@ -1,5 +1,6 @@
 """Stored conversations by name: those that the user saved, and the recent ones that saved themselves."""
 
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
@@ -28,9 +29,16 @@ def find_conversation(name: str) -> Path:
     raise Problem(f"There is no saved conversation named '{name}'; /load lists them.")
 
 
-def latest_conversation(corpus: str | None) -> tuple[Path, Conversation] | None:
+def latest_conversation(
+    corpus: str | None, passed_over: Callable[[str], None] = lambda _: None
+) -> tuple[Path, Conversation] | None:
+    """The newest that can be opened. `passed_over` is told why a newer one cannot."""
     for path in newest_first(recent_folder()):
-        conversation = saved.load(path)
+        try:
+            conversation = saved.load(path)
+        except Problem as problem:
+            passed_over(str(problem))
+            continue
         if corpus in (None, conversation.corpus):
             return path, conversation
     return None

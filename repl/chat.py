@@ -61,6 +61,13 @@ class Chat:
                 self.view.show(entry, self.conversation.settings.pace, self.session.rewrite_last)
 
     def note_unknown(self, text: str) -> None:
+        """Says what in a text will not be taken as the user may have meant it."""
+        if label := self.session.names.stranger(text):
+            near = self.session.corpus.cast.nearest(label)
+            advice = f"did you mean {near}?" if near else f"/cast add {label} brings them in."
+            self.view.note(f"{label} is not in the cast, so that colon is just text; {advice}")
+        if self.view.attended and text.strip().lower() in ("exit", "quit", "help"):
+            self.view.note("/quit leaves, and /help lists the commands.")
         if unknown := self.session.corpus.tokenizer.unknown(text):
             self.view.note(
                 f"The model does not know {', '.join(map(repr, unknown[:8]))}, and reads past that."
@@ -105,7 +112,6 @@ class Chat:
         if journal := self._journals.get(self.session.corpus.name):
             try:
                 journal.save(self.session)
-                self._unsaved = False
             except OSError as error:
                 if not self._unsaved:
                     self.view.warn(

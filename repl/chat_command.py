@@ -41,8 +41,14 @@ def chat(
     echo: Echo = False,
     fresh: Fresh = False,
     resume: Resume = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Chat with the Simpsons. Type a remark, a name or a seed line, or pipe them in, one a line."""
+    if version:
+        from importlib.metadata import version as version_of
+
+        print("simpsons-repl", version_of("simpsons-repl"))
+        raise typer.Exit
     if context.invoked_subcommand:
         if context.invoked_subcommand != "generate" and any(context.params.values()):
             raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`.")

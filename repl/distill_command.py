@@ -46,12 +46,13 @@ def distill(
     """Make a base model from a Hugging Face teacher. The same command resumes an unfinished run."""
     from data.options import ReadOptions
     from engine.distilling.recipe import read_recipe
+    from engine.home import expanded
     from engine.training.request import TrainRequest
     from repl.train_view import watch
 
-    settings = read_recipe(recipe.expanduser())
-    script, others = (tuple(path.expanduser() for path in given or ()) for given in (paths, other))
-    valid, reading = valid and valid.expanduser(), ReadOptions(format, encoding)
+    settings = read_recipe(expanded(recipe))
+    script, others = (tuple(expanded(path) for path in given or ()) for given in (paths, other))
+    valid, reading = valid and expanded(valid), ReadOptions(format, encoding)
     training = TrainRequest(
         script, name, valid=valid, reading=reading, device=device, fp32=fp32, restart=restart
     )

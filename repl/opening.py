@@ -21,7 +21,7 @@ def open_chat(
         raise Problem("--continue keeps the last conversation and --fresh forgets it; give only one.")
     corpus = find_corpus(options["corpus"]) if options["corpus"] else None
     path = None
-    if options["resume"] and (latest := latest_conversation(corpus.name if corpus else None)):
+    if options["resume"] and (latest := latest_conversation(corpus.name if corpus else None, view.warn)):
         path, conversation = latest
         corpus = corpus or find_corpus(conversation.corpus)
     else:

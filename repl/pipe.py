@@ -41,6 +41,7 @@ def _run_fresh(chat: Chat) -> None:
         for entries in fresh.answer(chat.session, seeds):
             for entry in entries:
                 chat.view.show(entry, 0, chat.session.rewrite_last)
+            chat.session.entries[:] = entries  # so that a command sees the last turn
         seeds.clear()
 
     for waiting in _waiting_lines():

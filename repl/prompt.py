@@ -76,7 +76,7 @@ class Prompt:
 
     def _toolbar(self) -> str:
         settings, corpus = self.chat.conversation.settings, self.chat.session.corpus
-        parts = [training_status(self.chat), corpus.name]
+        parts = [corpus.name, training_status(self.chat)]
         if corpus.cast.members:
             parts += [
                 f"speaker {settings.speaker or 'auto'}",

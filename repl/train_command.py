@@ -72,12 +72,16 @@ def train(
 def parse_request(arguments: list[str]) -> "TrainRequest":
     from data.problem import Problem
 
+    if "--help" in arguments:
+        raise Problem("It takes the options that `simpsons-repl train --help` lists, such as --minutes 5.")
     app = typer.Typer(add_completion=False)
     app.command(add_help_option=False)(train)
     try:
         context = typer.main.get_command(app).make_context("train", list(arguments))
     except typer.TyperException as error:
-        raise Problem(f"{error.format_message().rstrip('.')}; `train --help` lists the options.") from error
+        raise Problem(
+            f"{error.format_message().rstrip('.')}; `simpsons-repl train --help` lists the options."
+        ) from error
     return _request(context.params)
 
 
@@ -85,10 +89,11 @@ def _request(options: dict[str, Any]) -> "TrainRequest":
     from dataclasses import fields
 
     from data.options import ReadOptions
+    from engine.home import expanded
     from engine.training.request import TrainRequest
 
     given = {field.name: options[field.name] for field in fields(TrainRequest) if field.name in options}
-    given["paths"] = tuple(Path(path).expanduser() for path in options["paths"] or ())
-    given["valid"] = options["valid"] and Path(options["valid"]).expanduser()
+    given["paths"] = tuple(expanded(path) for path in options["paths"] or ())
+    given["valid"] = options["valid"] and expanded(options["valid"])
     reading = ReadOptions(**{field.name: options[field.name] for field in fields(ReadOptions)})
     return TrainRequest(**given, reading=reading)

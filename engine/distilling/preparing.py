@@ -13,7 +13,7 @@ from data.problem import Problem
 from data.reading import read_script
 from engine.corpus import GRAPH, WEIGHTS, Corpus, usable_cores
 from engine.distilling.recipe import Recipe
-from engine.home import replace_file
+from engine.home import expanded, replace_file
 from engine.library import corpus_folders, find_corpus
 from engine.training import text as texts
 from engine.training.events import Progress, Tell
@@ -40,7 +40,7 @@ class DistillRequest:
 
     @property
     def weights(self) -> Path | None:
-        return Path(self.start).expanduser() if self.start and self.start.endswith(".safetensors") else None
+        return expanded(self.start) if self.start and self.start.endswith(".safetensors") else None
 
 
 class Studio(Workspace):

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationEr
 
 from data.files import decode, find_encoding, unreadable
 from data.problem import Problem
+from engine.home import expanded
 from models.training.settings import Optimising
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -161,7 +162,7 @@ def read_recipe(path: Path) -> Recipe:
         raise Problem(f"{path} is not a TOML recipe ({error}); the recipe comes before the text.") from error
     except ValidationError as error:
         raise Problem(f"In {path}, {_fault(error.errors()[-1])}.") from error
-    if recipe.teacher and (folder := path.parent / Path(recipe.teacher.model).expanduser()).is_dir():
+    if recipe.teacher and (folder := path.parent / expanded(recipe.teacher.model)).is_dir():
         recipe.teacher.model = str(folder.resolve())
     return recipe
 

@@ -31,7 +31,10 @@ def run_distillation(request: DistillRequest, tell: Tell, stop: Event) -> Report
         raise Problem("The teacher needs transformers; install simpsons-repl with its `distill` extra.")
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise Problem("distill runs in one process; start it without torchrun.")
-    with writing("make room or mend that, then run it again; no corpus was changed"), ExitStack() as stack:
+    with (
+        writing("check its space and permissions, and run it again; no corpus was changed"),
+        ExitStack() as stack,
+    ):
         for guard in (Workspace(name).locked(), studio.locked(), torch_failures("the same command")):
             stack.enter_context(guard)
         try:

@@ -18,13 +18,14 @@ from engine.training.request import TrainRequest
 
 
 class Job:
-    def __init__(self, request: TrainRequest) -> None:
+    def __init__(self, request: TrainRequest, gives_way: bool = True) -> None:
+        """A job that gives way runs only on idle cores, which suits one that nobody is waiting for."""
         self.name = request.corpus
         self.progress: Progress | None = None
         self._notes: deque[str] = deque()
         self._outcome: Report | str | None = None
         self._last_words = ""
-        self._child = _start_child()
+        self._child = _start_child(gives_way)
         assert self._child.stdin
         self._child.stdin.write(request.to_json().encode() + b"\n")
         self._child.stdin.flush()
@@ -79,13 +80,15 @@ class Job:
             self._outcome = fields["text"]
 
 
-def _start_child() -> "subprocess.Popen[bytes]":
+def _start_child(gives_way: bool) -> "subprocess.Popen[bytes]":
     """In a process group of its own, which the terminal's Ctrl-C does not reach."""
     apart: dict[str, Any]
     if sys.platform == "win32":
-        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS}
+        apart = {
+            "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS * gives_way
+        }
     else:
         apart = {"process_group": 0}
-    command = [sys.executable, "-I", "-m", "engine.training.worker"]
+    command = [sys.executable, "-I", "-m", "engine.training.worker", *["--give-way"] * gives_way]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, **apart)

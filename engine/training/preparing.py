@@ -140,7 +140,9 @@ def _begin(request: TrainRequest, workspace: Workspace, speed: float, processes:
             plan = plan_from_scratch(means)
             tokenizer = learn_subwords(excerpt, plan.network["vocabulary"])
             plan = replace(plan, network={**plan.network, "vocabulary": len(tokenizer.pieces)})
-            shape = "{layers} layers of width {width} and {vocabulary:,} new tokens".format(**plan.network)
+            shape = "{layers} layers of width {width} and a vocabulary of {vocabulary:,}".format(
+                **plan.network
+            )
             tell(Note(f"Training from scratch, {reason}: {shape} suit this much text and time."))
             workspace.graph.write_bytes(find_graph(plan.network, tell))
         workspace.tokenizer.write_bytes(tokenizer.stored)
@@ -200,7 +202,7 @@ def _empty(workspace: Workspace) -> None:
 
 def _choose_base(request: TrainRequest, start: Corpus | None, excerpt: str) -> tuple[Corpus | None, str]:
     if start or request.scratch or request.recipe:
-        return start, "as asked"
+        return start, "which this run starts from"
     base = open_corpus(BUNDLED / DEFAULT)
     share = familiar_share(excerpt, base)
     if share >= FAMILIAR:

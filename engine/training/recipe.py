@@ -5,10 +5,10 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from data.problem import Problem
+from engine.home import expanded
 from engine.library import BUNDLED
 
 RECIPES = BUNDLED / "recipes"
@@ -102,7 +102,7 @@ def recipe_names() -> list[str]:
 def load_recipe(typed: str) -> Recipe:
     """The bundled recipe of that name, or else the file at that path."""
     name = typed.lower().replace("_", "-")
-    path = RECIPES / f"{name}.toml" if name in recipe_names() else Path(typed).expanduser()
+    path = RECIPES / f"{name}.toml" if name in recipe_names() else expanded(typed)
     try:
         if not path.is_file():
             choices = ", ".join(recipe_names())

@@ -34,7 +34,10 @@ COMPILE_SECONDS = 300  # a shorter run on a GPU does not win back the time that 
 def run_training(request: TrainRequest, tell: Tell, stop: Event, samples: bool = False) -> Report | None:
     """Setting `stop` ends the run at a checkpoint. Under torchrun only the first process has a report."""
     started, workspace = time.monotonic(), Workspace(request.corpus)
-    with writing("make room or mend that, then run it again; no corpus was changed"), ExitStack() as stack:
+    with (
+        writing("check its space and permissions, and run it again; no corpus was changed"),
+        ExitStack() as stack,
+    ):
         stack.enter_context(torch_failures(f"`train --name {workspace.name} --resume`"))
         try:
             device = stack.enter_context(open_device(request.device, bf16=not request.fp32))

@@ -14,7 +14,8 @@ from engine.training.request import TrainRequest
 
 
 def main() -> None:
-    _give_way()
+    if "--give-way" in sys.argv:
+        _give_way()
     request = TrainRequest.from_json(sys.stdin.buffer.readline().decode())
     from engine.training.run import run_training  # after _give_way, since threads inherit their priority
 

@@ -30,7 +30,10 @@ def start_training(chat: Chat, request: "TrainRequest") -> None:
 
     if chat.job:
         raise Problem(f"'{chat.job.name}' is still training; wait for it, or /retrain stop.")
-    chat.job = Job(request)
+    for path in request.paths:
+        if "\0" in str(path) or not path.exists():
+            raise Problem(f"There is no file or folder called {path}.")
+    chat.job = Job(request, gives_way=chat.view.attended)
     if chat.view.attended:
         chat.view.note(f"Training '{chat.job.name}' in the background. Carry on; /retrain stop stops it.")
     else:
@@ -64,16 +67,16 @@ def training_status(chat: Chat) -> str:
     if not chat.job:
         return ""
     if not (progress := chat.job.progress):
-        return f"{chat.job.name}: starting"
+        return f"learning {chat.job.name}: starting"
     if progress.loss is None:
-        return f"{chat.job.name}: {progress.phase.lower()}"
+        return f"learning {chat.job.name}: {progress.phase.lower()}"
     bar = ("█" * round(BAR * progress.share)).ljust(BAR, "░")
     left = (
         ""
         if progress.seconds_left is None
         else " {}:{:02} left".format(*divmod(round(progress.seconds_left), 60))
     )
-    return f"{chat.job.name} {bar} loss {progress.loss:.2f}{left}"
+    return f"learning {chat.job.name} {bar} loss {progress.loss:.2f}{left}"
 
 
 def _tell_news(chat: Chat) -> None:
@@ -92,7 +95,7 @@ def _finish(chat: Chat) -> None:
     finally:
         _tell_news(chat)
         chat.job = None if job.done else job
-    chat.view.note(report.summary)
+    chat.view.note(report.summary if chat.over else report.summary.replace("`train ", "`/retrain "))
     if (
         report.stored
         and not chat.over

@@ -1,5 +1,6 @@
 """/corpus and /retrain."""
 
+import os
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import data
 from data.problem import Problem
-from engine.corpus import SCRIPT
+from engine.corpus import SCRIPT, Corpus
 from engine.library import corpus_folders
 from repl.chat import Chat
 from repl.commands.background import start_training, stop_training, switch_corpus, training_status
@@ -30,7 +31,7 @@ def corpus(chat: Chat, argument: str) -> None:
         )
     elif argument.lower() in corpus_folders():
         switch_corpus(chat, argument)
-    elif (request := _request(argument)).paths and request.paths[0].exists():
+    elif (request := _request(argument)).paths and os.path.exists(request.paths[0]):  # noqa: PTH110
         start_training(chat, _named_freely(request))
     else:
         raise Problem(f"'{argument[:200]}' is not a file, nor a corpus: {', '.join(corpus_folders())}.")
@@ -46,9 +47,7 @@ def retrain(chat: Chat, argument: str) -> None:
     if chat.job and not argument:
         chat.view.note(training_status(chat))
     elif request.paths or request.resume or (current.files / SCRIPT).exists():
-        name = request.name or current.name
-        base = request.base or (None if request.scratch or request.recipe else current.name)
-        start_training(chat, replace(request, name=name, base=base, replace=name.lower() == current.name))
+        start_training(chat, _retraining(request, current))
     else:
         chat.view.note(
             f"The bundled {current.name} corpus holds no text to train on. /retrain FILE trains it on "
@@ -66,9 +65,19 @@ def _request(argument: str) -> "TrainRequest":
     return parse_request(split_arguments(argument) if argument else [])
 
 
-def _named_freely(request: "TrainRequest") -> "TrainRequest":
+def _retraining(request: "TrainRequest", current: Corpus) -> "TrainRequest":
+    """Only a model that goes on from the current one may take its name, and with that its place."""
+    if request.scratch or request.recipe or (request.base or current.name).lower() != current.name:
+        stem = None if request.paths else current.name
+        return _named_freely(replace(request, paths=request.paths or (current.files / SCRIPT,)), stem)
+    name = request.name or current.name
+    return replace(request, name=name, base=current.name, replace=name.lower() == current.name)
+
+
+def _named_freely(request: "TrainRequest", stem: str | None = None) -> "TrainRequest":
     """With a name from its file that no corpus has yet, unless the user chose one."""
-    if request.name or request.resume:
+    if request.name:
         return request
-    names = (request.corpus if number == 1 else f"{request.corpus[:50]}-{number}" for number in count(1))
+    stem = stem or request.corpus
+    names = (stem if number == 1 else f"{stem[:50]}-{number}" for number in count(1))
     return replace(request, name=next(name for name in names if name not in corpus_folders()))

@@ -8,17 +8,18 @@ from pathlib import Path
 from data.problem import Problem
 from engine import exports, saved, shelf
 from engine.conversation import script_text
+from engine.home import expanded
 from engine.library import find_corpus
 from engine.session import Session
 from repl.chat import Chat
-from repl.commands.information import print_pairs, recall
+from repl.commands.information import count_lines, print_pairs, recall
 
 RECENT_SHOWN = 10
 
 
 def split_arguments(argument: str) -> list[str]:
     """As a shell would split them, except that a file's bare name may have spaces and apostrophes."""
-    if os.path.exists(os.path.expanduser(argument)):  # noqa: PTH110, PTH111 (these two never raise)
+    if "\0" in argument or os.path.exists(expanded(argument)):  # noqa: PTH110 (this one never raises)
         return [argument]
     try:
         return [word.strip('"') for word in shlex.split(argument, posix=os.name != "nt")]
@@ -30,7 +31,7 @@ def typed_path(argument: str) -> Path:
     if "\0" in argument:
         raise Problem("A file's name cannot hold a NUL character.")
     words = split_arguments(argument)
-    return Path(os.path.expanduser(words[0] if len(words) == 1 else argument))  # noqa: PTH111
+    return expanded(words[0] if len(words) == 1 else argument)
 
 
 def saved_names(_: Chat) -> list[str]:
@@ -72,16 +73,21 @@ def _summary(path: Path) -> str:
         return "cannot be opened"
     day = time.strftime("%d %b", time.localtime(path.stat().st_mtime))
     opening = "".join(f": {entry.line}"[:50] for entry in conversation.entries[:1])
-    return f"{conversation.corpus}, {day}, {len(conversation.entries):,} lines{opening}"
+    return f"{conversation.corpus}, {day}, {count_lines(conversation.entries)}{opening}"
 
 
 def export(chat: Chat, argument: str) -> None:
     if not argument:
         chat.view.note(f"/export FILE writes the script; end the name in {', '.join(exports.FORMATS)}.")
         return
-    aside = exports.export(chat.session.entries, path := typed_path(argument))
+    path = typed_path(argument)
+    if not path.parent.is_dir() or path.is_dir():
+        raise Problem(
+            f"{path} is a folder." if path.is_dir() else f"There is no folder called {path.parent}."
+        )
+    aside = exports.export(chat.session.entries, path := path if path.suffix else path.with_suffix(".txt"))
     moved = f" What was there is now {aside}." if aside else ""
-    chat.view.note(f"Wrote {len(chat.session.entries):,} lines to {path}.{moved}")
+    chat.view.note(f"Wrote {count_lines(chat.session.entries)} to {path}.{moved}")
 
 
 def read(chat: Chat, argument: str) -> None:
@@ -92,11 +98,14 @@ def read(chat: Chat, argument: str) -> None:
         chat.view.note("/read FILE adds a script as if you had pasted it.")
         return
     path = typed_path(argument)
-    text = read_text(path) if path.suffix.lower() in ("", ".txt") else "".join(read_script([path]).chunks())
+    text = read_text(path) if path.suffix.lower() in ("", ".txt") else None
+    if text is None or (chat.session.corpus.cast.members and ": " not in text and text.count("\n") > 2):
+        text = "".join(read_script([path]).chunks())  # it is not script text as it stands
     if not text.strip():
         raise Problem(f"{path} is empty.")
     turn = chat.session.say(text)
     chat.view.note(f"Read {path}.")
+    chat.note_unknown(text)
     chat.show(turn)
 
 

@@ -1,13 +1,17 @@
 """Commands that only show something, and the layouts that other commands share."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 
 from data.script import printable
 from engine.corpus import WEIGHTS
 from repl.chat import Chat
 
 RECALLED = 6  # lines
+
+
+def count_lines(lines: Sized) -> str:
+    return f"{len(lines):,} line{'s' * (len(lines) != 1)}"
 
 
 def print_pairs(chat: Chat, pairs: Sequence[tuple[str, str]]) -> None:
@@ -60,9 +64,7 @@ def _first_name(chat: Chat, name: str) -> str:
 def recall(chat: Chat) -> None:
     """The end of the script, to go on from."""
     entries = chat.session.entries
-    chat.view.note(
-        f"{len(entries):,} line{'s' * (len(entries) != 1)} so far, with {chat.session.corpus.name}."
-    )
+    chat.view.note(f"{count_lines(entries)} so far, with {chat.session.corpus.name}.")
     for entry in entries[-RECALLED:]:
         chat.view.review(entry.line)
 
@@ -108,6 +110,6 @@ def stats(chat: Chat, _: str) -> None:
             ("weights", f"{(corpus.files / WEIGHTS).stat().st_size / 1e6:.1f} MB"),
             ("state", f"{state / 1e3:,.0f} KB, however long the conversation"),
             ("speed", f"{speed:,.0f} tokens a second for one take, measured now"),
-            ("script", f"{len(session.entries):,} lines in {session.conversation.turn:,} turns"),
+            ("script", f"{count_lines(session.entries)}, at turn {session.conversation.turn:,}"),
         ],
     )

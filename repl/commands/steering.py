@@ -22,7 +22,9 @@ def set_number(chat: Chat, argument: str) -> None:
         print_pairs(chat, rows)
         return
     key, _, value = argument.replace("=", " ").lower().partition(" ")
-    key = key.replace("_", "-")
+    key = key.replace("_", "-").replace("temperature", "temp")
+    if key in ("speaker", "as", "cast", "seed", "corpus"):
+        raise Problem(f"That has a command of its own: /{key}.")
     if value.strip() or key not in NUMBERS:
         conversation.settings = conversation.settings.changed(key, value.strip())
     chat.view.note(f"{key} {conversation.settings.shown(key)}")
@@ -45,9 +47,7 @@ def play_as(chat: Chat, argument: str) -> None:
     if argument:
         chat.conversation.settings = with_role(chat.session.names, argument)
     role = chat.conversation.settings.role
-    chat.view.note(
-        f"You play {role}{'' if role in chat.session.corpus.cast.members else ', from outside the cast'}."
-    )
+    chat.view.note("You play yourself." if role == "You" else f"You play {role}.")
 
 
 def cast(chat: Chat, argument: str) -> None:
@@ -57,8 +57,8 @@ def cast(chat: Chat, argument: str) -> None:
         if not rest:
             raise Problem("Say whom to add, as in /cast add Zelda.")
         conversation.settings = with_guest(names, rest)
-        guest = conversation.settings.guests[-1]
-        chat.view.note(f"{guest} joins the cast. Type `{guest}: ...` to give them a line.")
+        guest = chat.session.names.find(rest)
+        chat.view.note(f"{guest} joins in. Type `{guest}: ...` to give them a line.")
         return
     if argument:
         conversation.settings = with_only(names, argument)

@@ -4,7 +4,7 @@ from engine.conversation import Cue
 from engine.inputs import Input
 from engine.settings import LINES, Range
 from repl.chat import Chat
-from repl.commands.information import print_pairs
+from repl.commands.information import count_lines, print_pairs
 
 USUAL_GO = 10  # lines
 
@@ -25,9 +25,9 @@ def retry(chat: Chat, _: str) -> None:
 
 
 def undo(chat: Chat, _: str) -> None:
-    gone = len(chat.session.undo())
+    gone = chat.session.undo()
     now = "The script now ends:" if chat.session.entries else "The script is empty."
-    chat.view.note(f"Took back {gone} line{'s' * (gone > 1)}. {now}")
+    chat.view.note(f"Took back {count_lines(gone)}. {now}")
     for entry in chat.session.entries[-1:]:
         chat.view.review(entry.line)
 

@@ -91,3 +91,18 @@ def test_steering_matches_names_and_suggests_near_ones(names):
 def test_a_temperature_out_of_range_is_refused(typed):
     with pytest.raises(Problem, match="temp must be a number from 0"):
         Settings().changed("temp", typed)
+
+
+def test_steering_refuses_what_would_confuse_two_characters(names):
+    with pytest.raises(Problem, match="already means Homer Simpson"):
+        with_guest(names, "Homer")
+    with pytest.raises(Problem, match="Did you mean Homer Simpson"):
+        with_role(names, "homr")
+    with pytest.raises(Problem, match="someone else has to answer"):
+        with_speaker(Names(names.cast, with_role(names, "homer")), "homer")
+
+
+def test_a_direction_may_stand_before_the_colon(names):
+    assert parse_input("Homer (sleepy): Five minutes.", names).lines == (
+        Line("speech", "(SLEEPY) Five minutes.", HOMER),
+    )

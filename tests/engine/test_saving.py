@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import pytest
@@ -124,3 +125,13 @@ def test_an_export_reads_back_and_never_destroys_a_file(start, tmp_path, suffix)
     (path := tmp_path / f"scene{suffix}").write_text("my novel")
     assert export(session.entries, path).read_text() == "my novel"
     assert list(read_script([path]).lines()) == [entry.line for entry in session.entries]
+
+
+def test_continue_passes_over_a_damaged_conversation_and_says_so(start):
+    session, journal, told = start(), Journal(), []
+    list(session.say("Hello."))
+    journal.save(session)
+    journal.path.with_name("torn.json").touch()
+    os.utime(journal.path, (0, 0))
+    assert shelf.latest_conversation(None, told.append)[0] == journal.path
+    assert "torn.json is damaged" in told[0]

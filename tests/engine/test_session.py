@@ -5,6 +5,7 @@ from engine.conversation import Cue, script_text, words_of
 from engine.fresh import Fresh
 from engine.generating import generate_text
 from engine.inputs import Input, parse_input
+from engine.session import Session
 
 
 def written(entries):
@@ -160,3 +161,25 @@ def test_generate_writes_as_much_as_asked(start):
         149,
         150,
     )
+
+
+def test_undo_after_an_edit_takes_back_only_the_last_turn(start):
+    session = start()
+    for name in ("homer", "lisa", "moe"):
+        list(session.say(name))
+    session.edit("Bart: First!\n" + script_text(session.entries[1:]))
+    assert [entry.turn for entry in session.entries] == [1, 1, 1, 2, 2, 2, 3, 3, 3]
+    assert (
+        session.point().logits.tolist()
+        == Session(session.corpus, session.conversation).point().logits.tolist()
+    )
+    assert len(session.undo()) == 3
+
+
+def test_a_retry_that_could_write_nothing_takes_nothing_away(start):
+    session = start()
+    lines = list(session.say("homer"))
+    session.conversation.settings = session.conversation.settings.changed("lines", 0)
+    with pytest.raises(Problem, match="lines at 0"):
+        session.retry()
+    assert session.entries == lines

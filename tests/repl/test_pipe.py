@@ -138,7 +138,7 @@ def test_retraining_swaps_the_model_and_keeps_the_conversation(pipe, user_home):
     done = pipe(commands, *QUICK)
     assert done.returncode == 0
     assert "kaggle.com" in done.stderr
-    assert "3 lines in 2 turns" in done.stderr
+    assert "3 lines, at turn 2" in done.stderr
     assert (user_home / "corpora" / "sample" / "manifest.json").exists()
 
 
@@ -160,3 +160,20 @@ def test_onnx_runtimes_telemetry_is_off_and_leaves_no_device_id(pipe, tmp_path, 
     (folder := tmp_path / "elsewhere").mkdir()
     assert pipe("Hi\n", *QUICK, HOME=str(folder), XDG_CACHE_HOME=str(folder)).stdout
     assert list(folder.iterdir()) == []
+
+
+def test_retraining_from_scratch_leaves_the_current_corpus_alone(pipe, user_home):
+    from repl.commands.corpora import SAMPLE
+
+    assert pipe(f"/retrain {SAMPLE} --scratch --steps 5\n/retrain --scratch --steps 5\n").returncode == 0
+    assert sorted(path.name for path in (user_home / "corpora").iterdir()) == ["sample", "sample-2"]
+
+
+@pytest.mark.parametrize("command", ["/retrain", "/corpus", "/read", "/export"])
+@pytest.mark.parametrize(
+    "path", ["~nobody9/a.txt", "a\0b.txt", "x" * 300 + "/a.txt"], ids=["tilde", "nul", "long"]
+)
+def test_a_path_that_leads_nowhere_is_one_sentence(pipe, command, path):
+    done = pipe(f"Hi.\n{command} {path}\n", *QUICK, "--fresh")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "nothing to export" not in done.stderr
