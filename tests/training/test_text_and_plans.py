@@ -41,7 +41,7 @@ def test_chinese_gets_room_for_its_characters():
 
 def test_the_usual_sizes_need_no_export():
     shipped = {path.name for path in (BUNDLED / "graphs").iterdir()}
-    assert shipped == {graph_name(size.network(size.vocabulary)) for size in SIZES[:4]}
+    assert shipped == {graph_name(size.network(size.vocabulary)) for size in SIZES[:6]}
 
 
 def test_a_new_shape_is_exported_once():
