@@ -34,7 +34,7 @@ def merit(take: Take) -> float:
     topic, voice = (sum(take.gains.get(name, ())) for name in ("topic", "voice"))
     fluency = sum(take.chances) / max(1, len(take.chances))
     if take.brief.answers_user:
-        return min(topic, 14.0) + min(voice, 6.0) + 4 * min(fluency, -1.5) - 0.1 * len(take.chances)
+        return min(topic, 12.0) + min(voice, 7.0) + 4 * min(fluency, -1.5) - 0.1 * len(take.chances)
     return min(topic, 5.0) + 0.3 * min(voice, 4.0) + 3 * min(fluency, -2.1)
 
 

@@ -1,5 +1,6 @@
 """Picks one token from logits."""
 
+import math
 from random import Random
 
 import numpy as np
@@ -15,7 +16,7 @@ def sample(logits: Floats, settings: Settings, random: Random) -> int:
     if settings.temp < COLDEST:
         return int(logits.argmax())
     top = logits.max()
-    kept = np.flatnonzero(logits >= top + settings.temp * np.log(max(settings.min_p, 1e-30)))
+    kept = (logits >= top + settings.temp * math.log(max(settings.min_p, 1e-30))).nonzero()[0]
     if settings.top_k or settings.top_p < 1:
         kept = kept[np.argsort(-logits[kept], kind="stable")[: settings.top_k or None]]
     total = np.exp((logits[kept] - top) / settings.temp, dtype=np.float64).cumsum()

@@ -21,7 +21,7 @@ from engine.states import Point
 from models.rows import Batch, Row
 from models.runtime import Floats
 
-PULL = {"topic": 0.35, "voice": 0.55}  # at guidance 1
+PULL = {"topic": 0.3, "voice": 0.6}  # at guidance 1
 CLIP = {"topic": 7.0, "voice": 3.0}  # nats; no single token is trusted further
 PLAUSIBLE = 4.0  # nats below the likeliest token; any token further down gains nothing
 WORN = 2.0  # nats; a worn token's gain in voice peaks at half of this, and then turns against it
@@ -106,14 +106,14 @@ class Take:
     def _pick(self, scores: Floats) -> int | None:
         """Samples until the guards allow a token."""
         for _ in range(TRIES + self._skip):
-            if scores.max() == -np.inf:
-                break
             token = sample(scores, self.brief.settings, self.random)
             if self._allows(self.brief.pieces[token]):
                 if not self._skip:
                     return token
                 self._skip -= 1
             scores[token] = -np.inf
+            if scores.max() == -np.inf:
+                break
         self.cut_short = True
         return None
 

@@ -13,7 +13,7 @@ from engine.sampling import log_chances
 from engine.states import Point, States
 
 RIVALS = 10
-PUSH = 2.5  # times the difference that is added, at guidance 1
+PUSH = 2.7  # times the difference that is added, at guidance 1
 KEPT = 16  # differences, each the size of a state
 
 

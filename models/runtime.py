@@ -25,6 +25,7 @@ class Runtime:
     def __init__(self, graph: Path, weights: Path, threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # it plans anew for each shape, and lines have every length
         options.log_severity_level = 4  # its failures arrive as exceptions too
         arrays = _initializers(weights)
         options.add_external_initializers(
@@ -48,8 +49,9 @@ class Runtime:
             early, state = self.step(tokens[:, :-1], state)
             last, state = self.step(tokens[:, -1:], state)
             return np.concatenate([early, last], 1), state
-        padded = [*range(rows), 0]
-        logits, state = self.step(tokens[padded], [part[padded] for part in state])
+        logits, state = self.step(
+            np.concatenate([tokens, tokens[:1]]), [np.concatenate([part, part[:1]]) for part in state]
+        )
         return logits[:rows], [part[:rows].copy() for part in state]
 
     def read(self, tokens: Sequence[int], state: State) -> tuple[Floats, State]:
