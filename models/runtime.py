@@ -52,7 +52,7 @@ class Runtime:
         logits, state = self.step(
             np.concatenate([tokens, tokens[:1]]), [np.concatenate([part, part[:1]]) for part in state]
         )
-        return logits[:rows], [part[:rows].copy() for part in state]
+        return logits[:rows], [part[:rows] for part in state]
 
     def read(self, tokens: Sequence[int], state: State) -> tuple[Floats, State]:
         """Reads one or more tokens into a state of one row; gives the logits of what comes next."""

@@ -77,7 +77,7 @@ def read_parquet(source: Source) -> Iterator[Row]:
         from pyarrow import ArrowException, parquet
     except ImportError:
         raise Problem(
-            "Parquet needs pyarrow; install simpsons-repl[parquet], or save the table as CSV."
+            "Parquet needs pyarrow; run `pip install pyarrow`, or save the table as CSV."
         ) from None
 
     def batches() -> Iterator[object]:
