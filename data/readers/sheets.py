@@ -76,9 +76,7 @@ def read_parquet(source: Source) -> Iterator[Row]:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:
-        raise Problem(
-            "Parquet needs pyarrow; run `pip install pyarrow`, or save the table as CSV."
-        ) from None
+        raise Problem("Parquet needs pyarrow; run `pip install pyarrow`, or save the table as CSV.") from None
 
     def batches() -> Iterator[object]:
         file, size = parquet.ParquetFile(source.file), 0
