@@ -101,7 +101,7 @@ def test_coaching_runs_alone_without_transformers(unbroken, user_home, tmp_path)
     assert json.loads(done.stdout)["stored"] and find_corpus("coached").manifest["writes_bytes"] is False
     before, after = (load_file(find_corpus(name).files / WEIGHTS) for name in ("market", "coached"))
     assert torch.equal(before["embed.weight"], after["embed.weight"])
-    assert not torch.equal(before["blocks.0.up.weight"], after["blocks.0.up.weight"])
+    assert not torch.equal(before["blocks.0.mix.inp.weight"], after["blocks.0.mix.inp.weight"])
 
 
 def test_a_weights_file_is_coached_as_its_corpus_is(distill, unbroken, user_home):
