@@ -14,6 +14,7 @@ from engine.states import Point, States
 
 SHORTEST_SCENE = 2
 RECENT_PLACES = 12
+LEADS = 12
 
 
 def allowed_speakers(recent: Sequence[Entry], names: Names) -> list[str]:
@@ -27,6 +28,10 @@ def allowed_speakers(recent: Sequence[Entry], names: Names) -> list[str]:
         return allowed
     if (addressed := names.addressed(last.text, by=last.speaker)) in allowed:
         return [addressed]
+    if last.speaker not in names.cast.members and not settings.only:
+        # After a stranger the model has little to go on, and would often pick someone obscure.
+        likely = {*names.cast.characters[:LEADS], *settings.guests, *present}
+        allowed = [name for name in allowed if name in likely] or allowed
     return [name for name in allowed if name != last.speaker] or allowed
 
 
