@@ -44,6 +44,7 @@ def save(chat: Chat, argument: str) -> None:
         load(chat, "")
         return
     path, aside = shelf.save_conversation(chat.conversation, argument)
+    chat.session.cache_state(path)
     moved = f" What had that name is now '{aside.stem}'." if aside else ""
     chat.view.note(f"Saved; /load {path.stem} brings it back.{moved}")
 
@@ -63,6 +64,7 @@ def load(chat: Chat, argument: str) -> None:
         corpus = find_corpus(conversation.corpus)
         corpus.load()
     chat.begin(Session(corpus, conversation), path if path.parent == shelf.recent_folder() else None)
+    chat.session.resumed = path  # for its cached state, even where this chat must not write to it
     recall(chat)
 
 

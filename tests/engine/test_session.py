@@ -187,4 +187,4 @@ def test_a_retry_that_could_write_nothing_takes_nothing_away(start):
 
 def test_a_remark_to_nobody_is_answered_by_a_lead(start, simpsons):
     speakers = {written(start(seed=seed, temp=2).say("Any news?"))[0].speaker for seed in range(12)}
-    assert 1 < len(speakers) and speakers <= set(simpsons.cast.characters[:12])
+    assert len(speakers) > 1 and speakers <= set(simpsons.cast.characters[:12])
