@@ -82,7 +82,7 @@ class Prompt:
                 f"speaker {settings.speaker or 'auto'}",
                 f"as {settings.role}" if settings.role != "You" else "",
             ]
-        return printable("  ·  ".join(filter(None, [*parts, f"temp {settings.temp:g}"])))
+        return printable(" · ".join(filter(None, [*parts, f"temp {settings.temp:g}"])))
 
 
 def _keys() -> KeyBindings:
