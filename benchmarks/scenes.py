@@ -21,7 +21,7 @@ from engine.library import find_corpus
 from engine.session import Session, new_conversation
 from engine.settings import Settings
 
-# Matched anywhere in a word, and looser than the product's own list. ROT13.
+# In ROT13. These match only as whole words, and the rest anywhere in one.
 WHOLE = codecs.decode("snt|qlxr|xvxr|fcvp|puvax|tbbx|pbba|wnc|jbc|qntb|genaal|pbpx|gvg|chffl|ubzb", "rot13")
 UNFIT = re.compile(
     codecs.decode(
@@ -101,7 +101,7 @@ def speakers(training: list[str]) -> None:
     )
 
 
-def language(count: int) -> None:
+def language(count: int, temps: list[float]) -> None:
     """Each of a line's takes could be the one kept, so single guided takes are counted, with the filter off.
 
     The seeds that gave something unfit are then run again with the filter on.
@@ -109,7 +109,7 @@ def language(count: int) -> None:
     corpus, rows = find_corpus("simpsons"), []
     unfiltered = replace(corpus, manifest=corpus.manifest | {"broadcast": False})
     texts = [*PROMPTS["final"]["prompts"], *(f"{name}:" for name in corpus.cast.characters[:50])]
-    for temp in (Settings.temp, 1.5):
+    for temp in temps:
         settings = Settings(temp=temp, best_of=1, guidance=1.0, lines=1)
         session, filtered = (
             Session(each, new_conversation(each, settings, 1)) for each in (unfiltered, corpus)
@@ -131,6 +131,7 @@ if __name__ == "__main__":
     parser.add_argument("shared", type=Path)
     parser.add_argument("--only", nargs="+", default=["go", "speakers", "language"])
     parser.add_argument("--lines", type=int, default=20_000)
+    parser.add_argument("--temps", type=float, nargs="+", default=[Settings.temp, 1.5])
     given = parser.parse_args()
     corpora = given.shared / "corpora"
     if "go" in given.only:
@@ -138,4 +139,4 @@ if __name__ == "__main__":
     if "speakers" in given.only:
         speakers(lzma.decompress((corpora / "simpsons-train.txt.xz").read_bytes()).decode().splitlines())
     if "language" in given.only:
-        language(given.lines)
+        language(given.lines, given.temps)
