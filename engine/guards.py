@@ -16,8 +16,14 @@ _STUTTER = re.compile(r"(.{1,8}?)\1{4}", re.DOTALL)
 
 # Slurs and strong profanity, in ROT13 so that nobody meets them by accident. A stem is refused as soon
 # as it appears; a whole word when it ends, since it may be the start of a harmless one.
-_STEMS = "shpx|fuvg|phag|avtt|ergneq|gjng|wvmm|snttb|pbpxfhpx|nffubyr|qvpxurnq|jrgonpx|oybjwbo|tbqqnza|gbjryurnq|enturnq"
-_WHOLE = "snt|qlxr|xvxr|fcvp|puvax|tbbx|pbba|wnc|qntb|jbc|cnxv|genaal|genaavr|pbpx|gvg|gvggl|gvggvr|chffl|chffvr|ubzb"  # noqa: E501
+_STEMS = (
+    "shpx|fuvg|phag|avtt|ergneq|gjng|wvmm|snttb|pbpxfhpx|nffubyr|qvpxurnq|jrgonpx|oybjwbo|tbqqnza|"
+    "gbjryurnq|enturnq"
+)
+_WHOLE = (
+    "snt|qlxr|xvxr|fcvp|puvax|tbbx|pbba|wnc|qntb|jbc|cnxv|genaal|genaavr|pbpx|gvg|gvggl|gvggvr|"
+    "chffl|chffvr|ubzb"
+)
 _STEM = re.compile(codecs.decode(_STEMS, "rot13"))
 _WORD = re.compile(f"(?:{codecs.decode(_WHOLE, 'rot13')})s?(?:'s)?")
 
