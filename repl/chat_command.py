@@ -7,20 +7,17 @@ from typing import Annotated, Any
 
 import typer
 
-
-def _option(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, show_default=False)
-
+from repl.option import option
 
 # Numbers arrive as text, so that the command line and /set check them in the same way.
-Corpus = Annotated[str | None, _option("--corpus", "NAME", "The corpus to use; `corpora` lists them.")]
-Speaker = Annotated[str | None, _option("--speaker", "NAME", "Who answers.")]
-Role = Annotated[str | None, _option("--as", "NAME", "Whom you play.")]
-Temp = Annotated[str | None, _option("--temp", "T", "0 is greedy; higher is wilder.")]
-Seed = Annotated[str | None, _option("--seed", "N", "The same seed and input give the same output.")]
-Lines = Annotated[str | None, _option("--lines", "N", "How many lines the model writes.")]
-BestOf = Annotated[str | None, _option("--best-of", "N", "Takes written for each line; 1 is plain sampling.")]
-Guidance = Annotated[str | None, _option("--guidance", "G", "Pull toward voice and topic; 0 is off.")]
+Corpus = Annotated[str | None, option("--corpus", "NAME", "The corpus to use; `corpora` lists them.")]
+Speaker = Annotated[str | None, option("--speaker", "NAME", "Who answers.")]
+Role = Annotated[str | None, option("--as", "NAME", "Whom you play.")]
+Temp = Annotated[str | None, option("--temp", "T", "0 is greedy; higher is wilder.")]
+Seed = Annotated[str | None, option("--seed", "N", "The same seed and input give the same output.")]
+Lines = Annotated[str | None, option("--lines", "N", "How many lines the model writes.")]
+BestOf = Annotated[str | None, option("--best-of", "N", "Takes written for each line; 1 is plain sampling.")]
+Guidance = Annotated[str | None, option("--guidance", "G", "Pull toward voice and topic; 0 is off.")]
 Json = Annotated[bool, typer.Option("--json", help="Print each line as a JSON object.")]
 Echo = Annotated[bool, typer.Option("--echo", help="Print your lines too.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Start every input from a blank state.")]
@@ -77,8 +74,8 @@ def generate(
     context: typer.Context,
     text: Annotated[str, typer.Argument(metavar="[SEED]", help="How the first line starts.")] = "",
     lines: Lines = None,
-    words: Annotated[str | None, _option("--words", "N", "Write this many words instead.")] = None,
-    chars: Annotated[str | None, _option("--chars", "N", "Write this many characters instead.")] = None,
+    words: Annotated[str | None, option("--words", "N", "Write this many words instead.")] = None,
+    chars: Annotated[str | None, option("--chars", "N", "Write this many characters instead.")] = None,
     corpus: Corpus = None,
     speaker: Speaker = None,
     role: Role = None,

@@ -2,9 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from repl.option import option
 
 if TYPE_CHECKING:
     from threading import Event
@@ -14,34 +16,30 @@ if TYPE_CHECKING:
 FIGURES = ("name", "seconds", "valid_bits_per_byte", "copied_share", "stored")
 
 
-def _option(flag: str, metavar: str | None, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, show_default=False)
-
-
 def distill(
     recipe: Annotated[Path, typer.Argument(metavar="RECIPE", help="A TOML file of each stage's settings.")],
-    name: Annotated[str, _option("--name", "NAME", "The new corpus.")],
+    name: Annotated[str, option("--name", "NAME", "The new corpus.")],
     paths: Annotated[
         list[Path] | None,
         typer.Argument(metavar="PATH...", help="The script: files, folders or archives.", show_default=False),
     ] = None,
     other: Annotated[
-        list[Path] | None, _option("--other", "PATH", "Related text to learn from too. It may be repeated.")
+        list[Path] | None, option("--other", "PATH", "Related text to learn from too. It may be repeated.")
     ] = None,
     valid: Annotated[
-        Path | None, _option("--valid", "PATH", "Held-out text. Default: a passage from the middle.")
+        Path | None, option("--valid", "PATH", "Held-out text. Default: a passage from the middle.")
     ] = None,
     start: Annotated[
-        str | None, _option("--from", "CORPUS", "Only coach this corpus, or this .safetensors file.")
+        str | None, option("--from", "CORPUS", "Only coach this corpus, or this .safetensors file.")
     ] = None,
     device: Annotated[
-        str | None, _option("--device", "D", "cpu, cuda, cuda:N or mps. Default: the best.")
+        str | None, option("--device", "D", "cpu, cuda, cuda:N or mps. Default: the best.")
     ] = None,
-    fp32: Annotated[bool, _option("--fp32", None, "Do not use bf16.")] = False,
-    restart: Annotated[bool, _option("--restart", None, "Discard this name's unfinished run.")] = False,
-    format: Annotated[str | None, _option("--format", "F", "The texts' format, as for train.")] = None,
-    encoding: Annotated[str | None, _option("--encoding", "E", "The texts' encoding, as for train.")] = None,
-    as_json: Annotated[bool, _option("--json", None, "End with the figures as one JSON object.")] = False,
+    fp32: Annotated[bool, option("--fp32", None, "Do not use bf16.")] = False,
+    restart: Annotated[bool, option("--restart", None, "Discard this name's unfinished run.")] = False,
+    format: Annotated[str | None, option("--format", "F", "The texts' format, as for train.")] = None,
+    encoding: Annotated[str | None, option("--encoding", "E", "The texts' encoding, as for train.")] = None,
+    as_json: Annotated[bool, option("--json", None, "End with the figures as one JSON object.")] = False,
 ) -> None:
     """Make a base model from a Hugging Face teacher. The same command resumes an unfinished run."""
     from data.options import ReadOptions

@@ -1,12 +1,11 @@
 """The options that say how to read a file, shared by `inspect`, `train` and `eval`. Each defaults to None."""
 
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
-import typer
+from repl.option import option
 
-
-def _option(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, show_default=False, rich_help_panel="Reading")
+_option = partial(option, panel="Reading")
 
 
 Format = Annotated[

@@ -7,15 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from repl import read_options
+from repl.option import option
 
 if TYPE_CHECKING:
     from engine.training.request import TrainRequest
 
 FIGURES = ("name", "steps", "seconds", "tokens_per_second", "valid_bits_per_byte", "copied_share", "stored")
-
-
-def _option(flag: str, metavar: str | None, help: str, panel: str | None = None) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, show_default=False, rich_help_panel=panel)
 
 
 def train(
@@ -24,32 +21,30 @@ def train(
         list[Path] | None,
         typer.Argument(metavar="PATH...", help="Files, folders or archives.", show_default=False),
     ] = None,
-    name: Annotated[
-        str | None, _option("--name", "NAME", "The new corpus. Default: the file's name.")
-    ] = None,
+    name: Annotated[str | None, option("--name", "NAME", "The new corpus. Default: the file's name.")] = None,
     minutes: Annotated[
-        float | None, _option("--minutes", "M", "Default: 2, or less for a short text.", "Length")
+        float | None, option("--minutes", "M", "Default: 2, or less for a short text.", "Length")
     ] = None,
-    epochs: Annotated[float | None, _option("--epochs", "N", "Passes over the text.", "Length")] = None,
-    steps: Annotated[int | None, _option("--steps", "N", "Updates of the weights.", "Length")] = None,
-    base: Annotated[str | None, _option("--from", "CORPUS", "Fine-tune this corpus's model.")] = None,
-    scratch: Annotated[bool, _option("--scratch", None, "Train a new tokenizer and network.")] = False,
+    epochs: Annotated[float | None, option("--epochs", "N", "Passes over the text.", "Length")] = None,
+    steps: Annotated[int | None, option("--steps", "N", "Updates of the weights.", "Length")] = None,
+    base: Annotated[str | None, option("--from", "CORPUS", "Fine-tune this corpus's model.")] = None,
+    scratch: Annotated[bool, option("--scratch", None, "Train a new tokenizer and network.")] = False,
     recipe: Annotated[
-        str | None, _option("--recipe", "R", "A classic recipe, such as moes-lstm, or your own TOML file.")
+        str | None, option("--recipe", "R", "A classic recipe, such as moes-lstm, or your own TOML file.")
     ] = None,
     valid: Annotated[
-        Path | None, _option("--valid", "PATH", "Held-out text. Default: a passage from the middle.")
+        Path | None, option("--valid", "PATH", "Held-out text. Default: a passage from the middle.")
     ] = None,
-    seed: Annotated[int, _option("--seed", "N", "The random seed. Default: 0.")] = 0,
+    seed: Annotated[int, option("--seed", "N", "The random seed. Default: 0.")] = 0,
     batch: Annotated[
-        int | None, _option("--batch", "N", "Rows in a step, in each process.", "Hardware")
+        int | None, option("--batch", "N", "Rows in a step, in each process.", "Hardware")
     ] = None,
     device: Annotated[
-        str | None, _option("--device", "D", "cpu, cuda, cuda:N or mps. Default: the best.", "Hardware")
+        str | None, option("--device", "D", "cpu, cuda, cuda:N or mps. Default: the best.", "Hardware")
     ] = None,
-    fp32: Annotated[bool, _option("--fp32", None, "Do not use bf16.", "Hardware")] = False,
-    resume: Annotated[bool, _option("--resume", None, "Go on with this name's unfinished run.")] = False,
-    restart: Annotated[bool, _option("--restart", None, "Discard this name's unfinished run.")] = False,
+    fp32: Annotated[bool, option("--fp32", None, "Do not use bf16.", "Hardware")] = False,
+    resume: Annotated[bool, option("--resume", None, "Go on with this name's unfinished run.")] = False,
+    restart: Annotated[bool, option("--restart", None, "Discard this name's unfinished run.")] = False,
     format: read_options.Format = None,
     encoding: read_options.Encoding = None,
     speaker_column: read_options.SpeakerColumn = None,
@@ -57,7 +52,7 @@ def train(
     scene_column: read_options.SceneColumn = None,
     episode_column: read_options.EpisodeColumn = None,
     order_column: read_options.OrderColumn = None,
-    as_json: Annotated[bool, _option("--json", None, "End with the figures as one JSON object.")] = False,
+    as_json: Annotated[bool, option("--json", None, "End with the figures as one JSON object.")] = False,
 ) -> None:
     """Learn a script or book, and store it as a corpus to chat with."""
     from repl.train_view import watch_training

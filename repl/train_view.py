@@ -66,8 +66,8 @@ def describe(progress: Progress) -> str:
         parts.append(f"loss {progress.loss:.2f}")
     if progress.held_out_loss is not None:
         parts.append(f"held-out {progress.held_out_loss:.2f}")
-    if progress.seconds_left is not None:
-        parts.append("{}:{:02} left".format(*divmod(round(progress.seconds_left), 60)))
+    if progress.time_left:
+        parts.append(progress.time_left)
     return ", ".join(parts)
 
 

@@ -14,6 +14,12 @@ class Progress:
     seconds_left: float | None = None
     held_out_loss: float | None = None
 
+    @property
+    def time_left(self) -> str:
+        return (
+            "" if self.seconds_left is None else "{}:{:02} left".format(*divmod(round(self.seconds_left), 60))
+        )
+
 
 @dataclass(frozen=True)
 class Note:

@@ -71,12 +71,7 @@ def training_status(chat: Chat) -> str:
     if progress.loss is None:
         return f"learning {chat.job.name}: {progress.phase.lower()}"
     bar = ("█" * round(BAR * progress.share)).ljust(BAR, "░")
-    left = (
-        ""
-        if progress.seconds_left is None
-        else " {}:{:02} left".format(*divmod(round(progress.seconds_left), 60))
-    )
-    return f"learning {chat.job.name} {bar} loss {progress.loss:.2f}{left}"
+    return f"learning {chat.job.name} {bar} loss {progress.loss:.2f} {progress.time_left}".rstrip()
 
 
 def _tell_news(chat: Chat) -> None:
